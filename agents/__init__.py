@@ -1,0 +1,1 @@
+"""The company. It knows nothing of Telegram."""

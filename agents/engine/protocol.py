@@ -1,0 +1,133 @@
+"""What the company asks of an engine, and the few events and endings that every engine turns into."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from agents.process.policy import Policy
+
+A = TypeVar("A", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One of Kin's own tools. A `KinError` from `call` reaches the agent as the tool's error."""
+
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    call: Callable[[Any], Awaitable[str]]
+    pauses: bool = False
+    """The run ends as `PAUSED` after the turn in which this tool succeeded."""
+
+
+@dataclass(frozen=True)
+class Caps:
+    seconds: float
+    turns: int
+    usd: float
+
+
+@dataclass(frozen=True)
+class Job(Generic[A]):
+    role: str
+    system: str
+    prompt: str
+    answer: type[A]
+    model: str
+    caps: Caps
+    policy: Policy
+    effort: str | None = None
+    images: tuple[Path, ...] = ()
+    tools: tuple[str, ...] = ()
+    """Built-in tools, by Claude Code's names. File tools obey `policy` just as commands do."""
+    own_tools: tuple[Tool, ...] = ()
+    mcp_servers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    session: str | None = None
+    """A UUID that the caller stored first. None keeps no transcript."""
+    resume: bool = False
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+
+
+@dataclass(frozen=True)
+class Acted:
+    tool: str
+    target: str
+    """The file (relative to the folder), command or query, on one line."""
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """The answer's `reply` field so far, while the model is still writing it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Spent:
+    """An increment. A run's increments add up to what it was billed, even when it is cancelled."""
+
+    usd: float
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How much of a subscription's window is used, from 0 to 1."""
+
+    window: str
+    used: float | None
+    resets_at: float | None
+
+
+Event = Said | Acted | Drafted | Spent | Quota
+Listener = Callable[[Event], Awaitable[None]]
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    PAUSED = "paused"
+    NEEDS_ACCESS = "needs_access"
+    NO_ANSWER = "no_answer"
+    OUT_OF_TIME = "out_of_time"
+    OUT_OF_TURNS = "out_of_turns"
+    OUT_OF_MONEY = "out_of_money"
+    LOGIN = "login"
+    USAGE_LIMIT = "usage_limit"
+    OVERLOADED = "overloaded"
+    LOST_SESSION = "lost_session"
+    CRASHED = "crashed"
+
+
+@dataclass(frozen=True)
+class Access:
+    """More than the policy gives, which only the owner can grant."""
+
+    kind: Literal["host", "path"]
+    target: str
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[A]):
+    ending: Ending
+    answer: A | None = None
+    detail: str = ""
+    """The prose, or the provider's or process's own error text."""
+    resets_at: float | None = None
+    access: Access | None = None
+
+
+class Engine(Protocol):
+    async def run(self, job: Job[A], listen: Listener) -> Outcome[A]:
+        """Never raises for a way the run can end. When cancelled, it raises once the processes are gone."""

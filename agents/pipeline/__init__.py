@@ -1,0 +1,1 @@
+"""A task's way from a plan to a merged commit."""

@@ -1,0 +1,1 @@
+"""Starting processes: the launcher, the sandbox, commands and git."""

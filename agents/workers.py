@@ -1,0 +1,87 @@
+"""The shape of all background work: look at the rows, do what is due, sleep until they change."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from loguru import logger
+
+from storage.db import Database
+
+Worker = Callable[[], Coroutine[Any, Any, None]]
+
+RETRY_SECONDS = 2
+LONGEST_SLEEP = 60  # A timer does not count the time a laptop slept, so the clock is read again this often.
+
+
+async def keep_up(db: Database, tables: Iterable[str], turn: Callable[[], Awaitable[float | None]]) -> None:
+    """Runs `turn` now, after each commit to `tables`, and at the Unix time it last returned."""
+    with db.watch(*tables) as changed:
+        await _repeat(changed, turn)
+
+
+async def keep_running(db: Database, tables: Iterable[str], jobs: "Jobs") -> None:
+    """Keeps `jobs` in step with the rows of `tables`, and ends them all when it is cancelled."""
+    with db.watch(*tables) as changed:
+        try:
+            await _repeat(changed, partial(jobs.reconcile, changed.set))
+        finally:
+            await jobs.end()
+
+
+async def _repeat(changed: asyncio.Event, turn: Callable[[], Awaitable[float | None]]) -> None:
+    while True:
+        changed.clear()
+        try:
+            again_at = await turn()
+        except Exception:
+            logger.exception("A worker's turn failed")
+            await asyncio.sleep(RETRY_SECONDS)
+            continue
+        delay = LONGEST_SLEEP if again_at is None else min(max(again_at - time.time(), 0), LONGEST_SLEEP)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(delay):
+                await changed.wait()
+
+
+class Jobs:
+    """Long work, one asyncio task a key.
+
+    `wanted` is given the keys that are running and names all that should be. A key it leaves out is
+    cancelled, so stopping work is just changing its row.
+    """
+
+    def __init__(self, wanted: Callable[[frozenset[Any]], Awaitable[Mapping[Any, Worker]]]) -> None:
+        self._wanted = wanted
+        self._running: dict[Hashable, asyncio.Task[None]] = {}
+
+    async def reconcile(self, on_end: Callable[[], None]) -> None:
+        # Ended jobs are forgotten before the rows are read, so their last commit is always seen.
+        self._running = {key: task for key, task in self._running.items() if not task.done()}
+        wanted = await self._wanted(frozenset(self._running))
+        for key, task in self._running.items():
+            if key not in wanted and not task.cancelling():
+                task.cancel()
+        for key in wanted.keys() - self._running.keys():
+            self._running[key] = task = asyncio.create_task(self._guarded(key, wanted[key]))
+            task.add_done_callback(lambda _: on_end())
+
+    async def end(self) -> None:
+        """Cancels what runs now and returns once it is gone."""
+        running = list(self._running.values())
+        for task in running:
+            if not task.cancelling():
+                task.cancel()
+        if running:
+            await asyncio.wait(running)
+
+    @staticmethod
+    async def _guarded(key: Hashable, job: Worker) -> None:
+        try:
+            await job()
+        except Exception:
+            logger.exception("The job {} failed", key)
+            await asyncio.sleep(RETRY_SECONDS)

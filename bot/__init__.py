@@ -1,0 +1,1 @@
+"""The ways in and out of Kin. No business rules live here."""

@@ -1,0 +1,1 @@
+"""What people are shown, drawn from stored rows for any screen."""

@@ -1,0 +1,1 @@
+"""The scripted model and sample project behind `kin demo`."""

@@ -1,0 +1,1 @@
+"""Fixed text in the reader's language."""

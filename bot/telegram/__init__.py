@@ -1,0 +1,1 @@
+"""Talking to the Bot API, shared by every bot."""

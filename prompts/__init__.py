@@ -1,0 +1,1 @@
+"""Data only: prompts, roles, routes, recipes and presets."""

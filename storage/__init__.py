@@ -1,0 +1,1 @@
+"""Settings, secrets and the database. All SQL is here."""

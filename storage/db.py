@@ -1,0 +1,160 @@
+"""The SQLite connections, the one way to write, and waking whoever waits on a table."""
+
+import asyncio
+import json
+import re
+import sqlite3
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiosqlite
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from storage.phrases import KinError
+from storage.schema import migrate
+
+R = TypeVar("R", bound=BaseModel)
+
+OTHER_PROCESS_POLL = 0.1
+_WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
+
+
+def _column(value: object) -> object:
+    if isinstance(value, BaseModel | tuple | list | dict):
+        return to_json(value).decode()
+    if isinstance(value, str | Path):
+        return str(value).encode(errors="replace").decode()  # SQLite refuses a lone surrogate.
+    return value
+
+
+class Reader:
+    """Queries. Tuples, dicts and records are bound as JSON, and `JSON TEXT` columns come back parsed."""
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self._connection = connection
+
+    async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
+        return list(await self._connection.execute_fetchall(sql, [_column(arg) for arg in args]))
+
+    async def all(self, record: type[R], sql: str, *args: object) -> list[R]:
+        return [record.model_validate(dict(row)) for row in await self.rows(sql, *args)]
+
+    async def one(self, record: type[R], sql: str, *args: object) -> R | None:
+        return next(iter(await self.all(record, sql, *args)), None)
+
+    async def value(self, sql: str, *args: object) -> Any:
+        rows = await self.rows(sql, *args)
+        return rows[0][0] if rows else None
+
+
+class Tx(Reader):
+    """An open write transaction. Nothing but the database may be awaited while it lasts."""
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        super().__init__(connection)
+        self.written: set[str] = set()
+
+    async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
+        self.written.update(_WRITTEN_TABLE.findall(sql))
+        return await super().rows(sql, *args)
+
+    async def execute(self, sql: str, *args: object) -> None:
+        await self.rows(sql, *args)
+
+    async def insert(self, table: str, /, **columns: object) -> int:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({names}) VALUES ({marks}) RETURNING rowid"
+        return int(await self.value(sql, *columns.values()))
+
+    async def update(self, table: str, row_id: int | str, /, **columns: object) -> None:
+        changes = ", ".join(f"{name} = ?" for name in columns)
+        await self.execute(f"UPDATE {table} SET {changes} WHERE id = ?", *columns.values(), row_id)
+
+    @asynccontextmanager
+    async def attempt(self) -> AsyncIterator[None]:
+        """Undoes only this block's writes when it raises."""
+        await self.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except Exception:
+            await self.execute("ROLLBACK TO attempt")
+            await self.execute("RELEASE attempt")
+            raise
+        await self.execute("RELEASE attempt")
+
+
+class Database(Reader):
+    """Reads see committed rows only, because they use a connection of their own."""
+
+    def __init__(self, reader: aiosqlite.Connection, writer: aiosqlite.Connection) -> None:
+        super().__init__(reader)
+        self._writer = writer
+        self._lock = asyncio.Lock()
+        self._holder: asyncio.Task[Any] | None = None
+        self._watchers: dict[asyncio.Event, frozenset[str]] = {}
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Tx]:
+        if self._holder is asyncio.current_task():
+            raise RuntimeError("A transaction is already open here: pass it on instead of opening another")
+        async with self._lock:
+            self._holder = asyncio.current_task()
+            tx = Tx(self._writer)
+            try:
+                await tx.execute("BEGIN IMMEDIATE")
+                yield tx
+                await self._writer.commit()
+            except BaseException:
+                # Statements run in order, so this also undoes a BEGIN that was cancelled while it waited.
+                await asyncio.shield(self._writer.rollback())
+                raise
+            finally:
+                self._holder = None
+            self._wake(tx.written)
+
+    @contextmanager
+    def watch(self, *tables: str) -> Iterator[asyncio.Event]:
+        """An event that is set after each commit to one of `tables`. Clear it before reading."""
+        changed = asyncio.Event()
+        self._watchers[changed] = frozenset(tables)
+        try:
+            yield changed
+        finally:
+            del self._watchers[changed]
+
+    async def notice_other_processes(self) -> None:
+        """Runs for ever, waking every watcher when another process commits."""
+        writer, seen = Reader(self._writer), None
+        while True:
+            if (version := await writer.value("PRAGMA data_version")) != seen:
+                seen = version
+                for changed in self._watchers:
+                    changed.set()
+            await asyncio.sleep(OTHER_PROCESS_POLL)
+
+    def _wake(self, written: Iterable[str]) -> None:
+        for changed, tables in self._watchers.items():
+            if not tables.isdisjoint(written):
+                changed.set()
+
+
+@asynccontextmanager
+async def open_database(path: Path) -> AsyncIterator[Database]:
+    sqlite3.register_converter("JSON", json.loads)
+    async with AsyncExitStack() as stack:
+        try:
+            await asyncio.to_thread(migrate, path)
+            reader, writer = [await stack.enter_async_context(_connect(path)) for _ in range(2)]
+        except sqlite3.DatabaseError as error:
+            raise KinError("Cannot open the database {file}: {cause}.", file=path, cause=error) from None
+        for connection, pragma in ((reader, "query_only"), (writer, "foreign_keys")):
+            connection.row_factory = sqlite3.Row
+            await connection.execute_fetchall(f"PRAGMA {pragma} = ON")
+        yield Database(reader, writer)
+
+
+def _connect(path: Path) -> aiosqlite.Connection:
+    return aiosqlite.connect(path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES)

@@ -1,0 +1,68 @@
+"""Where everything lives under Kin's home folder."""
+
+import fcntl
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from storage.phrases import KinError
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def open(cls, root: Path | None = None) -> Self:
+        root = (root or Path(os.environ.get("KIN_HOME") or "~/.kin")).expanduser().resolve()
+        try:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            root.chmod(0o700)
+        except OSError as error:
+            raise KinError(
+                "Cannot use {path} as Kin's home: {cause}. Set KIN_HOME to a folder you own.",
+                path=root,
+                cause=error.strerror,
+            ) from None
+        return cls(root)
+
+    @property
+    def database(self) -> Path:
+        return self.root / "kin.db"
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.yaml"
+
+    @property
+    def secrets(self) -> Path:
+        return self.root / "secrets.json"
+
+    def folder(self, *parts: str) -> Path:
+        """A folder under the home, made on first use."""
+        path = self.root.joinpath(*parts)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def claim(self) -> BinaryIO | None:
+        """The right to run the workers, held until the file is closed. None if another process has it."""
+        lock = (self.root / "kin.lock").open("ab")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            return None
+        return lock
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Writes a private file so that a crash leaves the old content or the new, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with os.fdopen(
+        os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
+    ) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

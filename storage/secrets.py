@@ -1,0 +1,50 @@
+"""Tokens and keys: kept in one 0600 file, and struck out of any text that is logged or shown."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+
+from pydantic import TypeAdapter, ValidationError
+
+from storage.home import Home, replace_file
+from storage.phrases import KinError
+
+BOT_TOKEN = re.compile(r"(?<!\d)\d{5,16}:[\w-]{30,}")
+_SECRET_SHAPES = re.compile(rf"{BOT_TOKEN.pattern}|sk-ant-[\w-]{{8,}}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)")
+_SECRET_VARIABLE = re.compile(r"(KIN|ANTHROPIC|CLAUDE|AWS)_\w*(TOKEN|KEY)")
+
+
+class Secrets:
+    def __init__(self, home: Home) -> None:
+        self._path = home.secrets
+
+    def get(self, name: str) -> str | None:
+        return self._read().get(name)
+
+    def put(self, name: str, value: str | None) -> None:
+        """Stores a secret, or forgets it when `value` is None."""
+        values = {key: kept for key, kept in (self._read() | {name: value}).items() if kept is not None}
+        replace_file(self._path, json.dumps(values, indent=2))
+
+    def values(self) -> list[str]:
+        """Every secret Kin knows, from its file and its environment."""
+        inherited = [value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)]
+        return [*self._read().values(), *inherited]
+
+    def _read(self) -> dict[str, str]:
+        try:
+            return TypeAdapter(dict[str, str]).validate_json(self._path.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except ValidationError:
+            raise KinError(
+                "{file} is damaged. Restore it, or delete it to start again.", file=self._path
+            ) from None
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    for secret in known:
+        if len(secret) >= 8:  # A shorter value is a placeholder, and would match ordinary words.
+            text = text.replace(secret, "[secret]")
+    return _SECRET_SHAPES.sub("[secret]", text)

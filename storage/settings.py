@@ -1,0 +1,150 @@
+"""Kin's own settings: `config.yaml` in the home, under `KIN_*` environment variables."""
+
+import io
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from loguru import logger
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from storage.home import Home, replace_file
+from storage.phrases import KinError
+from storage.record import Strict
+from storage.yamlfile import explain, read_yaml
+
+ApprovePlans = Literal["always", "risky", "never"]
+WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
+
+
+class Budgets(Strict):
+    """In dollars."""
+
+    run: PositiveFloat = 5
+    task: PositiveFloat = 20
+    project_day: PositiveFloat = 50
+    month: PositiveFloat = 500
+
+
+class Limits(Strict):
+    agents: PositiveInt = 4
+    agents_per_project: PositiveInt = 3
+    run_minutes: PositiveFloat = 45
+    run_turns: PositiveInt = 150
+    runs_per_task: PositiveInt = 80
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KIN_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
+    )
+
+    telegram_token: SecretStr | None = None
+    owner_id: PositiveInt | None = None
+    telegram_api: WebAddress = "https://api.telegram.org"
+    telegram_proxy: Annotated[str, Field(pattern=r"^(http|socks4|socks5)://\S+$")] | None = None
+    dashboard_port: Annotated[NonNegativeInt, Field(le=65535)] = 8765
+    dashboard_url: Annotated[str, Field(pattern=r"^https://\S+$")] | None = None
+    heartbeat_url: WebAddress | None = None
+
+    timezone: ZoneInfo | None = None
+    quiet_hours: (
+        Annotated[str, Field(pattern=r"^([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d$")] | None
+    ) = None
+    voice_model: str = "base"
+
+    approve_plans: ApprovePlans = "risky"
+    approve_plans_above: PositiveFloat = 5
+    budgets: Budgets = Budgets()
+    limits: Limits = Limits()
+    sandbox: bool = True
+    toolchains: tuple[str, ...] = ()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        from tzlocal import get_localzone
+
+        return self.timezone or get_localzone()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+class Config:
+    """The settings as they are now: an edit to the file applies without a restart."""
+
+    def __init__(self, home: Home) -> None:
+        self._path = home.config
+        self._stamp = self._modified()
+        self._settings = self._load()
+
+    @property
+    def now(self) -> Settings:
+        if (stamp := self._modified()) != self._stamp:
+            self._stamp = stamp
+            try:
+                self._settings = self._load()
+            except KinError as error:
+                logger.warning("Keeping the previous settings. {}", error)
+        return self._settings
+
+    def preview(self, name: str, value: object) -> Settings:
+        """The settings as they would be with one dotted name changed. Raises if they would be wrong."""
+        return self._validate(assign(self._values(), name, value))
+
+    def change(self, name: str, value: object) -> None:
+        """Sets one dotted name in the file, keeping the owner's comments and order."""
+        from ruamel.yaml import YAML
+
+        self.preview(name, value)
+        editor, text = YAML(), io.StringIO()
+        editor.preserve_quotes = True
+        original = self._path.read_bytes() if self._path.exists() else b""
+        document = editor.load(original)
+        if document is None:  # A file of nothing but comments has no document to carry them.
+            text.write(original.decode().rstrip() + "\n" if original.strip() else "")
+        editor.dump(assign(document or {}, name, value), text)
+        replace_file(self._path, text.getvalue())
+
+    def _modified(self) -> int | None:
+        return self._path.stat().st_mtime_ns if self._path.exists() else None
+
+    def _load(self) -> Settings:
+        return self._validate(self._values())
+
+    def _values(self) -> dict[str, Any]:
+        values = read_yaml(self._path) if self._path.exists() else None
+        if not isinstance(values, dict | None):
+            raise KinError("{file} must hold lines of the form `name: value`.", file=self._path)
+        return {str(name): value for name, value in (values or {}).items()}
+
+    def _validate(self, values: dict[str, Any]) -> Settings:
+        try:
+            return Settings(**values)
+        except ValidationError as error:
+            raise KinError(
+                "A setting in {file} or a KIN_ variable is wrong. {cause}",
+                file=self._path,
+                cause=explain(error),
+            ) from None
+
+
+def assign(values: dict[str, Any], name: str, value: object) -> dict[str, Any]:
+    """Sets a dotted name such as `budgets.task` in nested mappings. None puts the default back."""
+    first, _, rest = name.partition(".")
+    if rest:
+        inner = values.get(first)
+        values[first] = assign(inner if isinstance(inner, dict) else {}, rest, value)
+    elif value is None:
+        values.pop(first, None)
+    else:
+        values[first] = value
+    return values

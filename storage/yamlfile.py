@@ -1,0 +1,51 @@
+"""Reading a YAML file that a person wrote, with errors that name the file and the place."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from storage.phrases import KinError
+
+MAX_BYTES = 2_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        # PyYAML lets the last of two equal keys win, which would silently drop a setting.
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value} is set twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise KinError("{file} is larger than the limit of 2 MB.", file=path)
+        return yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise KinError("Cannot read {file}: {cause}.", file=path, cause=error.strerror) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise KinError("{file}, line {line}: {cause}.", file=path, line=line, cause=error.problem) from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise KinError("{file} is not YAML saved as UTF-8: {cause}.", file=path, cause=cause) from None
+
+
+def explain(error: ValidationError) -> str:
+    """Each wrong field by its dotted name, without echoing the value, which may be a secret."""
+    problems = []
+    for problem in error.errors():
+        field = ".".join(map(str, problem["loc"]))
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        problems.append(f"{field}: {cause}".removeprefix(": ").replace("Value error, ", ""))
+    return "; ".join(problems)

@@ -1,0 +1,19 @@
+"""Waiting on a condition, never on the clock."""
+
+import asyncio
+import inspect
+import time
+
+
+async def until(condition, seconds=60, explain=lambda: ""):
+    """Returns the first truthy value of `condition`, which may be async."""
+    deadline = time.monotonic() + seconds
+    while True:
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        if time.monotonic() > deadline:
+            raise AssertionError(f"Still not true after {seconds} s. {explain()}")
+        await asyncio.sleep(0.02)
