@@ -1,0 +1,114 @@
+"""A scripted Messages API on loopback. The demo, the tests and the benchmarks run the real CLI against it."""
+
+import inspect
+import json
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Self, TypeAlias
+
+from aiohttp import web
+
+from agents.engine.prices import estimate
+from bot.demo.model_requests import Request
+from bot.demo.model_turns import Failure, Reply, answer, error, prose, together, tool
+from bot.demo.model_wire import error_body, event_stream, message_body
+
+__all__ = ["Request", "ScriptedModel", "Turn", "answer", "error", "prose", "together", "tool"]
+
+Turn: TypeAlias = "Reply | Failure | list[Reply] | Callable[[Request], Turn | Awaitable[Turn]]"
+
+BYTES_PER_TOKEN = 4
+REQUEST_LIMIT = 32 * 2**20
+NO_RETRY = {"x-should-retry": "false"}
+
+
+class ScriptedModel:
+    """Serves each role's turns in order. A request whose client left before its turn was ready is not billed."""
+
+    def __init__(self) -> None:
+        self.url = ""
+        self.requests: list[Request] = []
+        self.unscripted: list[Request] = []
+        self.billed = 0.0
+        self._queues: defaultdict[str, deque[Turn]] = defaultdict(deque)
+        self._standing: dict[str, Turn] = {}
+        self._cached: set[int] = set()
+        self._errors: list[Exception] = []
+        app = web.Application(client_max_size=REQUEST_LIMIT)
+        app.router.add_post("/v1/messages", self._serve)
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+
+    async def __aenter__(self) -> Self:
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Raises what a callable turn raised, so that a failed assertion in one is not lost."""
+        await self._runner.cleanup()
+        if self._errors:
+            raise self._errors[0]
+
+    def script(self, role: str, *turns: Turn) -> None:
+        self._queues[role].extend(turns)
+
+    def always(self, role: str, turn: Turn) -> None:
+        """The turn to serve whenever the role's queue is empty."""
+        self._standing[role] = turn
+
+    def asked(self, role: str) -> list[Request]:
+        return [request for request in self.requests if request.role == role]
+
+    async def _serve(self, http: web.Request) -> web.StreamResponse:
+        request = Request.parse(http.headers, await http.read())
+        self.requests.append(request)
+        try:
+            turn = await _resolve(self._next_turn(request), request)
+        except Exception as raised:
+            self._errors.append(raised)
+            turn = error(400, f"The script raised {raised!r}", NO_RETRY)
+        if isinstance(turn, Failure):
+            return web.json_response(error_body(turn), status=turn.status, headers=turn.headers)
+        message = message_body(turn, request.model, self._bill(request, turn))
+        if not request.body.get("stream"):
+            return web.json_response(message, headers=turn.headers)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream", **turn.headers})
+        with suppress(ConnectionError):
+            await response.prepare(http)
+            for event in event_stream(message):
+                await response.write(event)
+        return response
+
+    def _next_turn(self, request: Request) -> Turn:
+        if queue := self._queues[request.role]:
+            return queue.popleft()
+        if request.role in self._standing:
+            return self._standing[request.role]
+        self.unscripted.append(request)
+        return error(400, f"The script has no turn for {request.role!r}", NO_RETRY)
+
+    def _bill(self, request: Request, reply: Reply) -> dict[str, int]:
+        """The tools and system prompt go into the cache once, and are read from it while they stay the same."""
+        prefix = json.dumps([request.model, request.body.get("tools"), request.system], ensure_ascii=False)
+        cached = "cache_read_input_tokens" if hash(prefix) in self._cached else "cache_creation_input_tokens"
+        self._cached.add(hash(prefix))
+        usage = {
+            "input_tokens": _tokens(request.text),
+            cached: _tokens(prefix),
+            "output_tokens": _tokens(json.dumps(reply.blocks, ensure_ascii=False)),
+        }
+        self.billed += estimate(request.model, usage)
+        return usage
+
+
+async def _resolve(turn: Turn, request: Request) -> Reply | Failure:
+    while callable(turn):
+        made = turn(request)
+        turn = await made if inspect.isawaitable(made) else made
+    return together(*turn) if isinstance(turn, list) else turn
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode()) // BYTES_PER_TOKEN + 1

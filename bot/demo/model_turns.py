@@ -1,0 +1,42 @@
+"""What the scripted model can say in one turn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: tuple[Mapping[str, Any], ...]
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def __add__(self, other: "Reply") -> "Reply":
+        return Reply(self.blocks + other.blocks, {**self.headers, **other.headers})
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str
+    headers: Mapping[str, str]
+
+
+def tool(name: str, /, **arguments: Any) -> Reply:
+    return Reply(({"type": "tool_use", "name": name, "input": arguments},))
+
+
+def answer(**fields: Any) -> Reply:
+    return tool("StructuredOutput", **fields)
+
+
+def prose(text: str) -> Reply:
+    return Reply(({"type": "text", "text": text},))
+
+
+def together(*replies: Reply, headers: Mapping[str, str] | None = None) -> Reply:
+    """Several calls, or prose and calls, in one turn. `a + b` is the same."""
+    return sum(replies, Reply((), headers or {}))
+
+
+def error(status: int, message: str = "", headers: Mapping[str, str] | None = None) -> Failure:
+    return Failure(status, message or f"Scripted error {status}", headers or {})
