@@ -1,0 +1,90 @@
+"""A role: the model it runs on, what it may touch and how much of the project's memory it is given."""
+
+from enum import StrEnum
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from storage.memory import DecisionKind
+from storage.record import Strict
+
+MODEL_ALIASES = ("haiku", "sonnet", "opus")
+
+
+def _inside_project(path: str) -> str:
+    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
+        raise ValueError("must be a relative path inside the project")
+    return path
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+Line = Annotated[str, StringConstraints(min_length=1, max_length=600), AfterValidator(_one_line)]
+ProjectPath = Annotated[str, StringConstraints(min_length=1), AfterValidator(_inside_project)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+BuiltInTool = Literal["Read", "Glob", "Grep", "Write", "Edit", "Bash", "WebSearch", "WebFetch"]
+OwnTool = Literal["recall", "report_progress", "hand_over", "log_decision", "ask_owner", "delegate"]
+
+
+class Writes(StrEnum):
+    NOTHING = "nothing"
+    DOCUMENTS = "documents"
+    CODE = "code"
+
+
+class ContextRule(Strict):
+    """Decisions of these kinds rank higher, and all that are recalled fit in this many tokens."""
+
+    kinds: tuple[DecisionKind, ...] = ()
+    tokens: Annotated[int, Field(ge=0, le=20_000)] = 1000
+
+
+class Staff(Strict):
+    """How one of Kin's own callers runs, such as Intake or the PM."""
+
+    model: str
+    effort: Effort | None = None
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        _require_claude_model(self.model)
+        return self
+
+
+class Role(Strict):
+    name: Name
+    summary: Line
+    model: str = "sonnet"
+    effort: Effort | None = None
+    engine: Name = "claude"
+    tools: tuple[BuiltInTool, ...] = ("Read", "Glob", "Grep")
+    writes: Writes = Writes.NOTHING
+    paths: tuple[ProjectPath, ...] = ()
+    own_tools: tuple[OwnTool, ...] = ()
+    delegates_to: tuple[Name, ...] = ()
+    context: ContextRule = ContextRule()
+    developer: bool = False
+
+    @model_validator(mode="after")
+    def _check_rights(self) -> Self:
+        if self.engine == "claude":
+            _require_claude_model(self.model)
+        if self.writes is not Writes.CODE and ({"Write", "Edit"} & set(self.tools) or self.developer):
+            raise ValueError("only a role with `writes: code` can have Write or Edit, or be a developer")
+        if self.writes is Writes.DOCUMENTS and "hand_over" not in self.own_tools:
+            raise ValueError("a role with `writes: documents` needs hand_over in own_tools")
+        if self.writes is Writes.NOTHING and "hand_over" in self.own_tools:
+            raise ValueError("a role with `writes: nothing` cannot have hand_over")
+        if ("delegate" in self.own_tools) != bool(self.delegates_to):
+            raise ValueError("delegate in own_tools and delegates_to go together")
+        return self
+
+
+def _require_claude_model(model: str) -> None:
+    # Every full model id has a version in it, so a word without one is a mistyped alias.
+    if model not in MODEL_ALIASES and not any(map(str.isdigit, model)):
+        raise ValueError("model must be haiku, sonnet, opus or a full model id")
