@@ -1,9 +1,10 @@
 """What is to be shown to people. A post is a reference: its card is drawn from the rows when it is sent."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
-from storage.db import Tx
+from storage.db import Reader, Tx
 from storage.phrases import Phrase
 from storage.record import Record
 
@@ -31,6 +32,7 @@ class Post(Record):
     collapsed: bool
     revision: int
     sent_revision: int
+    doubts: int = 0
     created_at: float
 
 
@@ -58,6 +60,7 @@ async def post(
         "outbox",
         address=to,
         channel=to.channel,
+        chat=to.chat,
         kind=kind,
         args=args,
         slot=slot,
@@ -75,3 +78,51 @@ async def notify(tx: Tx, to: Address, text: Phrase, *, task_id: str | None = Non
 async def redraw(tx: Tx, slot: str) -> None:
     """The messages that hold `slot` are edited in place, silently."""
     await tx.execute("UPDATE outbox SET revision = revision + 1 WHERE slot = ? AND NOT collapsed", slot)
+
+
+async def get(db: Reader, post_id: int) -> Post | None:
+    return await db.one(Post, "SELECT * FROM outbox WHERE id = ?", post_id)
+
+
+async def last_id(db: Reader) -> int:
+    return int(await db.value("SELECT coalesce(max(id), 0) FROM outbox"))
+
+
+async def since(db: Reader, channels: Iterable[str], after_id: int) -> list[Post]:
+    return await db.all(
+        Post,
+        "SELECT * FROM outbox WHERE id > ? AND channel IN (SELECT value FROM json_each(?)) ORDER BY id",
+        after_id,
+        tuple(channels),
+    )
+
+
+async def post_of(db: Reader, channel: str, chat: int, message_id: int) -> Post | None:
+    """The post that a Telegram message carries, or carries a piece of."""
+    return await db.one(
+        Post,
+        "SELECT outbox.* FROM deliveries JOIN outbox ON id = post_id"
+        " WHERE deliveries.chat = ? AND message_id = ? AND channel = ? ORDER BY id DESC LIMIT 1",
+        chat,
+        message_id,
+        channel,
+    )
+
+
+async def mark_shown(tx: Tx, post: Post) -> None:
+    """Another screen showed the post, so Telegram never gets it. One that is already there stays current."""
+    await tx.execute(
+        "UPDATE outbox SET ended = 1, sent_revision = ?"
+        " WHERE id = ? AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post_id = outbox.id)",
+        post.revision,
+        post.id,
+    )
+
+
+async def prune(tx: Tx, before: float) -> None:
+    """Forgets old posts, except those that are still to be sent or may still be edited."""
+    await tx.execute(
+        "DELETE FROM outbox WHERE created_at < ?"
+        " AND (ended OR (revision = sent_revision AND (slot IS NULL OR collapsed)))",
+        before,
+    )

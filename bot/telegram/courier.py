@@ -1,0 +1,167 @@
+"""Brings one post's messages in Telegram into line with its pieces, noting each step so that it can resume."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from aiogram.methods import DeleteMessage
+from loguru import logger
+
+from bot.cards.card import File
+from bot.telegram.failures import Failure, Refused, Uncertain
+from bot.telegram.formatting import Chunk
+from bot.telegram.line import Line
+from bot.telegram.pacing import Pace, Pacer
+from bot.telegram.pieces import Piece, is_attachment
+from bot.telegram.requests import Parcel
+from storage import deliveries
+from storage.db import Database
+from storage.deliveries import Delivery
+from storage.outbox import Post
+
+GRACE_SECONDS = 3
+UPLOAD_SECONDS = 300
+_GONE = ("message to edit not found", "message can't be edited", "MESSAGE_ID_INVALID")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What differs between a card and its messages."""
+
+    writes: tuple[tuple[Piece, Delivery | None], ...]
+    surplus: tuple[Delivery, ...]
+
+    @property
+    def only_progress(self) -> bool:
+        """Something changes, and it is only the text of messages that are there."""
+        same_buttons = (sent and sent.buttons == piece.buttons_digest for piece, sent in self.writes)
+        return bool(self.writes) and not self.surplus and all(same_buttons)
+
+
+def changes(post: Post, pieces: list[Piece], sent: Mapping[str, Delivery]) -> Changes:
+    def is_due(piece: Piece) -> bool:
+        if there := sent.get(piece.name):
+            return (there.content, there.buttons) != (piece.content_digest, piece.buttons_digest)
+        return not (is_attachment(piece.name) and post.sent_revision and sent)
+
+    names = {piece.name for piece in pieces}
+    return Changes(
+        tuple((piece, sent.get(piece.name)) for piece in pieces if is_due(piece)),
+        tuple(there for name, there in sent.items() if name not in names and not is_attachment(name)),
+    )
+
+
+def is_once(post: Post) -> bool:
+    return post.args.get("once") is True
+
+
+@dataclass(frozen=True)
+class Courier:
+    db: Database
+    line: Line
+    pacer: Pacer
+    pace: Pace
+
+    async def carry(self, post: Post, chat: int, due: Changes, *, ringing: str | None) -> None:
+        """`ringing` names the one piece that makes a sound. Raises a Failure at the first that cannot go."""
+        for piece, sent in due.writes:
+            parcel = Parcel(piece, chat, post.address.thread, silent=piece.name != ringing)
+            if sent and (await self._edit(parcel, sent.message_id) or not piece.keyboard):
+                await self._record(post, parcel, sent.message_id)
+            else:
+                await self._send(post, replace(parcel, silent=True) if sent else parcel)
+        for sent in due.surplus:
+            await self._remove(post, sent)
+
+    async def _send(self, post: Post, parcel: Parcel) -> None:
+        attempt = parcel
+        while True:
+            await self.pacer.spend(parcel.chat)
+            try:
+                return await _to_the_end(self._send_once(post, parcel, attempt))
+            except Refused as refusal:
+                attempt = _plainer(attempt, refusal)
+
+    async def _send_once(self, post: Post, parcel: Parcel, attempt: Parcel) -> None:
+        # A post that must not go twice is in doubt from before it leaves, so a crash cannot hide the attempt.
+        ahead = int(is_once(post))
+        await self._doubt(post, ahead)
+        try:
+            message = await self.line.call(attempt.sending(), self._seconds(parcel))
+        except Failure as failure:
+            await self._doubt(post, isinstance(failure, Uncertain) - ahead)
+            raise
+        await self._record(post, parcel, message.message_id)
+
+    async def _edit(self, parcel: Parcel, message_id: int) -> bool:
+        """False when the message is no longer there to edit."""
+        while True:
+            await self.pacer.spend(parcel.chat)
+            try:
+                await self.line.call(parcel.editing(message_id), self._seconds(parcel))
+            except Refused as refusal:
+                if any(words in refusal.cause for words in _GONE):
+                    return False
+                if "not modified" not in refusal.cause:
+                    parcel = _plainer(parcel, refusal)
+                    continue
+            return True
+
+    async def _remove(self, post: Post, sent: Delivery) -> None:
+        await self.pacer.spend(sent.chat)
+        try:
+            await self.line.call(DeleteMessage(chat_id=sent.chat, message_id=sent.message_id))
+        except Refused:
+            if sent.piece.startswith("text"):  # After two days a message can only be emptied.
+                await self._edit(
+                    Parcel(Piece(sent.piece, Chunk("…")), sent.chat, None, True), sent.message_id
+                )
+        async with self.db.transaction() as tx:
+            await deliveries.forget(tx, post, sent.piece)
+
+    async def _record(self, post: Post, parcel: Parcel, message_id: int) -> None:
+        piece = parcel.piece
+        delivery = Delivery(
+            piece=piece.name,
+            chat=parcel.chat,
+            message_id=message_id,
+            content=piece.content_digest,
+            buttons=piece.buttons_digest,
+        )
+        failures = 0
+        while True:  # On a full disk, giving up here would send the message again and again.
+            try:
+                async with self.db.transaction() as tx:
+                    return await deliveries.record(tx, post, delivery)
+            except Exception as error:
+                failures += 1
+                logger.error("Cannot note that post {} was sent: {}", post.id, error)
+                await asyncio.sleep(self.pace.retry_after(failures))
+
+    async def _doubt(self, post: Post, change: int) -> None:
+        if change:
+            async with self.db.transaction() as tx:
+                await deliveries.doubt(tx, post, change)
+
+    def _seconds(self, parcel: Parcel) -> float:
+        return UPLOAD_SECONDS if isinstance(parcel.piece.content, File) else self.pace.answer_within
+
+
+def _plainer(parcel: Parcel, refusal: Refused) -> Parcel:
+    if plainer := parcel.plainer(refusal.cause):
+        logger.info("Trying a plainer message after: {}", refusal.cause)
+        return plainer
+    raise refusal
+
+
+async def _to_the_end(sending: Coroutine[Any, Any, None]) -> None:
+    """When Kin stops, a message on its way gets a moment to arrive and be noted, so it is not left in doubt."""
+    task = asyncio.create_task(sending)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.wait_for(task, GRACE_SECONDS)
+        raise

@@ -1,0 +1,51 @@
+"""Formatted text from Telegram as plain words, with the addresses of hidden links spelt out."""
+
+from collections.abc import Iterable
+
+from storage.record import Record
+
+_WORDS = ("summary", "text", "expression", "alternative_text", "button")
+_BELOW = ("blocks", "items", "buttons", "caption", "credit")
+
+
+class Link(Record):
+    """Any entity. Only a hidden link has a `url`."""
+
+    offset: int = 0
+    length: int = 0
+    url: str | None = None
+
+
+def expanded(words: str, entities: Iterable[Link]) -> str:
+    data = words.encode("utf-16-le", errors="replace")
+    for link in sorted(entities, key=lambda link: link.offset + link.length, reverse=True):
+        start, end = link.offset * 2, (link.offset + link.length) * 2
+        if link.url and data[start:end] != link.url.encode("utf-16-le"):
+            data = data[:end] + f" ({link.url})".encode("utf-16-le") + data[end:]
+    return data.decode("utf-16-le", errors="replace")
+
+
+def flattened(rich: object) -> str:
+    """Goes by the names of fields and not by types, so that a new kind of block still gives its words."""
+    if isinstance(rich, list):
+        return "\n".join(filter(None, map(flattened, rich)))
+    if not isinstance(rich, dict):
+        return _inline(rich)
+    below = [flattened(rich.get(name)) for name in _BELOW]
+    body = "\n".join(filter(None, [_inline(rich), _table(rich.get("cells")), *below]))
+    box = ("[x]" if rich.get("is_checked") else "[ ]") if rich.get("has_checkbox") else ""
+    return " ".join(filter(None, [_inline(rich.get("label")), box, body]))
+
+
+def _table(cells: object) -> str:
+    rows = cells if isinstance(cells, list) else []
+    return "\n".join(" | ".join(map(_inline, row)) for row in rows if isinstance(row, list))
+
+
+def _inline(rich: object) -> str:
+    if isinstance(rich, list):
+        return "".join(map(_inline, rich))
+    if isinstance(rich, dict):
+        words, url = "".join(_inline(rich.get(name)) for name in _WORDS), rich.get("url")
+        return f"{words} ({url})" if url and url != words else words
+    return rich if isinstance(rich, str) else ""

@@ -1,0 +1,226 @@
+"""A raw update as what a person did. Only the fields Kin uses are read, so new ones do no harm."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from loguru import logger
+from pydantic import Field, ValidationError
+
+from bot.telegram.flattening import Link, expanded, flattened
+from storage.record import Record
+
+MediaKind = Literal["photo", "voice", "audio", "video_note", "document"]
+
+_FILES: tuple[MediaKind, ...] = ("voice", "audio", "video_note", "document")
+# An animation also comes as a document, and a venue as a location.
+_UNREADABLE = (
+    "sticker", "animation", "video", "poll", "venue", "location", "contact", "dice", "game", "story",
+    "checklist", "paid_media", "invoice", "giveaway",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sender:
+    id: int
+    name: str
+    language: str | None = None
+    is_bot: bool = False
+
+
+@dataclass(frozen=True)
+class Media:
+    """`name` is the sender's own text: never use it as a path. An unknown size or length is 0."""
+
+    kind: MediaKind
+    file_id: str
+    name: str | None = None
+    size: int = 0
+    seconds: int = 0
+    mime: str | None = None
+
+
+@dataclass(frozen=True)
+class Written:
+    """`date` is the Unix time of the writing, or of the edit."""
+
+    sender: Sender
+    chat: int
+    private: bool
+    thread: int | None
+    message_id: int
+    date: int
+    text: str
+    edited: bool = False
+    album: str | None = None
+    forwarded_from: str | None = None
+    reply_to: int | None = None
+    quote: str = ""
+    media: Media | None = None
+    unreadable: str | None = None
+
+
+@dataclass(frozen=True)
+class Tapped:
+    sender: Sender
+    chat: int
+    thread: int | None
+    message_id: int
+    query_id: str
+    verb: str
+    arg: str
+
+
+@dataclass(frozen=True)
+class Other:
+    """`kind` is the update's own name for it, `service` or `malformed`. `raw` is the whole update."""
+
+    kind: str
+    raw: dict[str, Any]
+
+
+class _Party(Record):
+    """A user or a chat."""
+
+    id: int
+    type: str = ""
+    title: str = ""
+    first_name: str = ""
+    last_name: str = ""
+    language_code: str | None = None
+    is_bot: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.title or f"{self.first_name} {self.last_name}".strip()
+
+    def as_sender(self) -> Sender:
+        return Sender(self.id, self.name, self.language_code, self.is_bot)
+
+
+class _Origin(Record):
+    sender_user: _Party | None = None
+    sender_chat: _Party | None = None
+    chat: _Party | None = None
+    sender_user_name: str = ""
+
+    @property
+    def name(self) -> str:
+        """Never empty, so that a forward is never taken for the sender's own words."""
+        party = self.sender_user or self.sender_chat or self.chat
+        return (party.name if party else self.sender_user_name) or "?"
+
+
+class _File(Record):
+    file_id: str
+    file_name: str | None = None
+    file_size: int = 0
+    duration: int = 0
+    mime_type: str | None = None
+    width: int = 0
+
+
+class _Words(Record):
+    message_id: int | None = None
+    text: str = ""
+    caption: str = ""
+    entities: tuple[Link, ...] = ()
+    caption_entities: tuple[Link, ...] = ()
+    rich_message: Any = None
+    forum_topic_created: Any = None
+
+    @property
+    def words(self) -> str:
+        written = expanded(self.text, self.entities) or expanded(self.caption, self.caption_entities)
+        return written or flattened(self.rich_message)
+
+
+class _Place(Record):
+    chat: _Party
+    message_id: int
+    message_thread_id: int | None = None
+    is_topic_message: bool = False
+
+    @property
+    def thread(self) -> int | None:
+        return self.message_thread_id if self.is_topic_message else None
+
+
+class _Message(_Place):
+    sender: _Party = Field(alias="from")
+    date: int = 0
+    edit_date: int = 0
+    media_group_id: str | None = None
+    forward_origin: _Origin | None = None
+    reply_to_message: _Words | None = None
+    quote: _Words | None = None
+    photo: tuple[_File, ...] = ()
+
+
+class _Tap(Record):
+    id: str
+    sender: _Party = Field(alias="from")
+    message: _Place
+    data: str = ""
+
+
+def parse(raw: dict[str, Any]) -> Written | Tapped | Other:
+    """Never raises."""
+    kind = next((key for key in raw if key != "update_id"), "malformed")
+    try:
+        if kind == "callback_query":
+            return _tapped(_Tap.model_validate(raw[kind]))
+        if kind in ("message", "edited_message"):
+            return _written(raw[kind], edited=kind != "message") or Other("service", raw)
+    except (ValidationError, RecursionError, UnicodeError):
+        logger.warning("Update {} is malformed", raw.get("update_id"))
+        return Other("malformed", raw)
+    return Other(kind, raw)
+
+
+def _tapped(tap: _Tap) -> Tapped:
+    verb, _, arg = tap.data.partition(":")
+    place = tap.message
+    return Tapped(tap.sender.as_sender(), place.chat.id, place.thread, place.message_id, tap.id, verb, arg)
+
+
+def _written(raw: dict[str, Any], *, edited: bool) -> Written | None:
+    message, words = _Message.model_validate(raw), _Words.model_validate(raw).words
+    unreadable = next((kind for kind in _UNREADABLE if kind in raw), None)
+    media = None if unreadable else _media(message, raw)
+    if not (words or media or unreadable):
+        if "rich_message" not in raw:
+            return None
+        unreadable = "rich_message"
+    replied = message.reply_to_message
+    if (
+        replied and replied.forum_topic_created is not None
+    ):  # Every message in a topic "replies" to its start.
+        replied = None
+    quoted = message.quote or replied
+    return Written(
+        sender=message.sender.as_sender(),
+        chat=message.chat.id,
+        private=message.chat.type == "private",
+        thread=message.thread,
+        message_id=message.message_id,
+        date=message.edit_date or message.date,
+        text=words,
+        edited=edited,
+        album=message.media_group_id,
+        forwarded_from=message.forward_origin.name if message.forward_origin else None,
+        reply_to=replied.message_id if replied else None,
+        quote=quoted.words if quoted else "",
+        media=media,
+        unreadable=unreadable,
+    )
+
+
+def _media(message: _Message, raw: dict[str, Any]) -> Media | None:
+    if message.photo:
+        largest = max(message.photo, key=lambda size: size.width)
+        return Media("photo", largest.file_id, size=largest.file_size, mime="image/jpeg")
+    for kind in _FILES:
+        if kind in raw:
+            file = _File.model_validate(raw[kind])
+            return Media(kind, file.file_id, file.file_name, file.file_size, file.duration, file.mime_type)
+    return None

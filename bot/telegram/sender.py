@@ -1,0 +1,193 @@
+"""The one way out to Telegram: each chat with posts due gets a lane, which draws and sends them in order."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from loguru import logger
+
+from agents.workers import Jobs, Worker, keep_running
+from bot.cards.card import Card
+from bot.telegram.courier import Courier, changes, is_once
+from bot.telegram.failures import Failure, Flooded, Refused, Shut, Uncertain
+from bot.telegram.line import Line
+from bot.telegram.pacing import TELEGRAM_PACE, Pace, Pacer
+from bot.telegram.pieces import Piece, pieces_of
+from storage import deliveries
+from storage.db import Database
+from storage.outbox import Post
+from storage.phrases import KinError, Phrase
+
+Draw = Callable[[Post], Awaitable[Card | None]]
+OnLost = Callable[[Post, str], Awaitable[None]]
+
+UNCERTAIN = "uncertain"  # The reason `on_lost` gets for a post that may have arrived.
+DRAW_ATTEMPTS = 3
+
+
+def never() -> bool:
+    return False
+
+
+async def deliver(
+    db: Database,
+    line: Line,
+    channel: str,
+    draw: Draw,
+    *,
+    home_chat: Callable[[], Awaitable[int | None]],
+    quiet: Callable[[], bool] = never,
+    on_lost: OnLost | None = None,
+    tables: tuple[str, ...] = (),
+    secrets: Callable[[], Sequence[str]] = tuple,
+    say: Callable[[Phrase], str] = str,
+    pace: Pace = TELEGRAM_PACE,
+) -> None:
+    """Runs until it is cancelled. `secrets` are struck out, and `say` translates the sender's own few words."""
+    courier = Courier(db, line, Pacer(pace, line.holds), pace)
+    sender = _Sender(courier, channel, draw, home_chat, quiet, on_lost, secrets, say)
+    await keep_running(db, ("outbox", *tables), Jobs(sender.lanes))
+
+
+@dataclass(frozen=True)
+class _Sender:
+    courier: Courier
+    channel: str
+    draw: Draw
+    home_chat: Callable[[], Awaitable[int | None]]
+    quiet: Callable[[], bool]
+    on_lost: OnLost | None
+    secrets: Callable[[], Sequence[str]]
+    say: Callable[[Phrase], str]
+
+    async def lanes(self, running: frozenset[int]) -> dict[int, Worker]:
+        """A lane is never cancelled from here: it ends by itself when nothing is due."""
+        due = await deliveries.chats_due(self.courier.db, self.channel)
+        if None in due:
+            due.add(await self.home_chat())
+        if not running:
+            self.courier.pacer.forget_idle()
+        return {chat: _Lane(self, chat).run for chat in due | running if chat is not None}
+
+
+class _Lane:
+    def __init__(self, sender: _Sender, chat: int) -> None:
+        self._sender = sender
+        self._courier = sender.courier
+        self._db = sender.courier.db
+        self._chat = chat
+        self._failures = 0
+        self._put_off: dict[int, tuple[int, float]] = {}  # By post: which revision waits, and until when.
+        self._edited_at: dict[int, float] = {}
+        self._failed_draws: dict[int, int] = {}
+
+    async def run(self) -> None:
+        with self._db.watch("outbox") as changed:
+            while True:
+                await self._courier.pacer.ready(self._chat)
+                changed.clear()
+                is_home = await self._sender.home_chat() == self._chat
+                posts = await deliveries.due(self._db, self._sender.channel, self._chat, is_home=is_home)
+                if not posts:
+                    return
+                if ready := [post for post in posts if self._wait_for(post) <= 0]:
+                    await self._attempt(min(ready, key=self._rank))
+                    continue
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), min(map(self._wait_for, posts)))
+
+    def _wait_for(self, post: Post) -> float:
+        revision, until = self._put_off.get(post.id, (0, 0))
+        return until - time.monotonic() if revision == post.revision else 0
+
+    def _rank(self, post: Post) -> tuple[bool, float, int]:
+        """New messages in their order, then edits in turn, so that a busy card cannot starve the others."""
+        return post.sent_revision > 0, self._edited_at.get(post.id, 0), post.id
+
+    async def _attempt(self, post: Post) -> None:
+        if post.doubts > (0 if is_once(post) else self._courier.pace.resends):
+            return await self._lose(post, UNCERTAIN)
+        try:
+            await self._show(post)
+            self._failures = 0
+        except Flooded:
+            pass  # The line holds the chat for as long as Telegram asked.
+        except Shut as failure:
+            await self._lose(post, failure.cause)
+        except Refused as failure:
+            await self._skip(post, failure.cause)
+        except Failure as failure:
+            await self._back_off(failure)
+
+    async def _show(self, post: Post) -> None:
+        sent = await deliveries.of(self._db, post, self._chat)
+        pieces = [] if post.collapsed and not sent else await self._drawn(post)
+        if pieces is None:
+            return
+        if pieces:
+            due, pacer = changes(post, pieces, sent), self._courier.pacer
+            if due.only_progress and post.sent_revision and not post.collapsed:
+                if pacer.progress_at(self._chat) > time.monotonic():
+                    self._put_off[post.id] = post.revision, pacer.progress_at(self._chat)
+                    return
+                pacer.progressed(self._chat)
+                self._edited_at[post.id] = time.monotonic()
+            rings = post.ring and not (post.sent_revision and sent) and not self._sender.quiet()
+            ringing = next((piece for piece in pieces if piece.name == "text 0"), pieces[0]).name
+            await self._courier.carry(post, self._chat, due, ringing=ringing if rings else None)
+        await self._settle(post)
+
+    async def _drawn(self, post: Post) -> list[Piece] | None:
+        """None when drawing failed. The posts behind go on while it is tried again."""
+        try:
+            card = await self._sender.draw(post)
+            return pieces_of(card, self._sender.secrets(), self._sender.say) if card else []
+        except Exception as error:
+            logger.opt(exception=not isinstance(error, KinError)).error("Cannot draw post {}", post.id)
+            failed = self._failed_draws[post.id] = self._failed_draws.get(post.id, 0) + 1
+            if isinstance(error, KinError) or failed >= DRAW_ATTEMPTS:
+                await self._skip(post, str(error) if isinstance(error, KinError) else type(error).__name__)
+            else:
+                self._put_off[post.id] = (
+                    post.revision,
+                    time.monotonic() + self._courier.pace.retry_after(failed),
+                )
+            return None
+
+    async def _back_off(self, failure: Failure) -> None:
+        """After an uncertain send, waits until Telegram answers again, so an outage uses up no resends."""
+        if not self._failures:
+            logger.warning("Sending on {}: {}", self._sender.channel, failure)
+        while True:
+            self._failures += 1
+            await asyncio.sleep(self._courier.pace.retry_after(self._failures))
+            with suppress(Failure):
+                if isinstance(failure, Uncertain):
+                    await self._courier.line.identify()
+                return
+
+    async def _skip(self, post: Post, reason: str) -> None:
+        """This revision cannot be shown. A later one gets its own chance."""
+        logger.warning("Revision {} of post {} is skipped: {}", post.revision, post.id, reason)
+        if not post.sent_revision:
+            await self._report(post, reason)
+        await self._settle(post)
+
+    async def _lose(self, post: Post, reason: str) -> None:
+        logger.warning("Post {} is given up: {}", post.id, reason)
+        await self._report(post, reason)  # First, so that a crash repeats the report and does not lose it.
+        async with self._db.transaction() as tx:
+            await deliveries.end(tx, post)
+
+    async def _report(self, post: Post, reason: str) -> None:
+        try:
+            if self._sender.on_lost:
+                await self._sender.on_lost(post, reason)
+        except Exception:
+            logger.exception("Could not report that post {} was lost", post.id)
+
+    async def _settle(self, post: Post) -> None:
+        async with self._db.transaction() as tx:
+            await deliveries.settle(tx, post)

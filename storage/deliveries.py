@@ -1,0 +1,60 @@
+"""The sender's side of the outbox: which posts are due, and which Telegram messages carry them."""
+
+from storage.db import Reader, Tx
+from storage.outbox import Post
+from storage.record import Record
+
+_DUE = "channel = ? AND revision > sent_revision AND NOT ended"
+
+
+class Delivery(Record):
+    """One piece of a post as Telegram last took it. `content` and `buttons` are digests."""
+
+    piece: str
+    chat: int
+    message_id: int
+    content: str
+    buttons: str
+
+
+async def chats_due(db: Reader, channel: str) -> set[int | None]:
+    return {row[0] for row in await db.rows(f"SELECT DISTINCT chat FROM outbox WHERE {_DUE}", channel)}
+
+
+async def due(db: Reader, channel: str, chat: int, *, is_home: bool) -> list[Post]:
+    """Oldest first. Posts that name no chat belong to the home chat."""
+    return await db.all(
+        Post,
+        f"SELECT * FROM outbox WHERE {_DUE} AND (chat = ? OR (chat IS NULL AND ?)) ORDER BY id",
+        channel,
+        chat,
+        is_home,
+    )
+
+
+async def of(db: Reader, post: Post, chat: int) -> dict[str, Delivery]:
+    found = await db.all(Delivery, "SELECT * FROM deliveries WHERE post_id = ? AND chat = ?", post.id, chat)
+    return {delivery.piece: delivery for delivery in found}
+
+
+async def record(tx: Tx, post: Post, delivery: Delivery) -> None:
+    await forget(tx, post, delivery.piece)
+    await tx.insert("deliveries", post_id=post.id, **delivery.model_dump())
+    await tx.execute("UPDATE outbox SET doubts = 0 WHERE id = ? AND doubts", post.id)
+
+
+async def forget(tx: Tx, post: Post, piece: str) -> None:
+    await tx.execute("DELETE FROM deliveries WHERE post_id = ? AND piece = ?", post.id, piece)
+
+
+async def doubt(tx: Tx, post: Post, change: int) -> None:
+    await tx.execute("UPDATE outbox SET doubts = doubts + ? WHERE id = ?", change, post.id)
+
+
+async def settle(tx: Tx, post: Post) -> None:
+    """This revision needs nothing more. One made meanwhile stays due."""
+    await tx.update("outbox", post.id, sent_revision=post.revision)
+
+
+async def end(tx: Tx, post: Post) -> None:
+    await tx.update("outbox", post.id, ended=True)
