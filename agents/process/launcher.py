@@ -1,0 +1,154 @@
+"""Runs one program with an allow-listed environment, and ends all it started when it or Kin ends.
+
+This is a script, run by `python -I -S` before every agent and command, so it imports next to nothing.
+"""
+
+import os
+import select
+import signal
+import sys
+import time
+
+PROGRAM = "KIN_LAUNCH_PROGRAM"
+KEEP = "KIN_LAUNCH_KEEP"
+MARK = "KIN_LAUNCH_MARK"
+LEAVE = "KIN_LAUNCH_LEAVE"
+
+GRACE_SECONDS = 1.0
+LEFTOVER_GRACE_SECONDS = 0.1
+_PR_SET_CHILD_SUBREAPER = 36
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def main() -> int:
+    kin = int(os.environ[MARK].partition(" ")[0])
+    if os.getpgrp() != os.getpid():
+        os.setsid()  # A signal to Kin's whole group must leave someone to clear up.
+    signals = _listen()
+    _adopt_orphans()
+    if os.getppid() != kin:
+        return 1
+    program = os.environ[PROGRAM]
+    try:
+        child = os.posix_spawnp(
+            program,
+            [program, *sys.argv[1:]],
+            _environment(),
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these, and programs expect not to.
+        )
+    except OSError as error:
+        print(f"{program}: {error.strerror}", file=sys.stderr)
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    code = _wait(child, kin, signals)
+    if code is None:
+        _end_descendants(child, GRACE_SECONDS)
+        return 128 + signal.SIGTERM
+    if code or not os.environ.get(LEAVE):
+        _end_descendants(child, LEFTOVER_GRACE_SECONDS)
+    return code
+
+
+def _environment() -> dict[str, str]:
+    names = set(os.environ[KEEP].split("="))  # The one character that no name can hold.
+    prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
+    return {name: value for name, value in os.environ.items() if name in names or name.startswith(prefixes)}
+
+
+def _listen() -> int:
+    """A pipe that receives the number of each signal."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    for number in (*_STOP_SIGNALS, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    return reader
+
+
+def _adopt_orphans() -> None:
+    """Daemons that leave their parent become the launcher's children, where it can find them."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _wait(child: int, kin: int, signals: int) -> int | None:
+    """The program's exit code as a shell gives it, or None when it has to be stopped."""
+    while os.getppid() == kin:
+        received = os.read(signals, 256) if select.select([signals], [], [], 0.2)[0] else b""
+        if any(number in _STOP_SIGNALS for number in received):
+            return None
+        codes, _ = _reap()
+        if child in codes:
+            return codes[child] if codes[child] >= 0 else 128 - codes[child]
+    return None
+
+
+def _reap() -> tuple[dict[int, int], bool]:
+    """The exit codes of children that ended, and whether any child is left."""
+    codes: dict[int, int] = {}
+    while True:
+        try:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return codes, False
+        if not pid:
+            return codes, True
+        codes[pid] = os.waitstatus_to_exitcode(status)
+
+
+def _end_descendants(group: int, grace: float) -> None:
+    kill_at = time.monotonic() + grace
+    alive = _descendants(group, set())
+    _signal(alive, signal.SIGTERM)
+    while alive and time.monotonic() < kill_at + 0.6:
+        time.sleep(0.01)
+        alive = _descendants(group, alive)
+        if time.monotonic() >= kill_at:
+            _signal(alive, signal.SIGKILL)
+    _reap()
+
+
+def _signal(pids: set[int], number: int) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except OSError:
+            continue
+
+
+def _descendants(group: int, known: set[int]) -> set[int]:
+    """macOS adopts no orphans, so the program's group and what was seen a moment ago count too."""
+    if not _reap()[1] and sys.platform == "linux":
+        return set()
+    table = _processes()
+    found = {os.getpid()} | {pid for pid, _, its_group in table if its_group == group or pid in known}
+    while more := {pid for pid, parent, _ in table if parent in found} - found:
+        found |= more
+    return found - {os.getpid()}
+
+
+def _processes() -> list[tuple[int, int, int]]:
+    """The id, parent and group of every process."""
+    if sys.platform == "linux":
+        return [row for name in os.listdir("/proc") if name.isdigit() and (row := _stat(name))]  # noqa: PTH208
+    import subprocess
+
+    argv = ["/bin/ps", "-axo", "pid=,ppid=,pgid="]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as ps:
+        rows = [line.split() for line in ps.communicate()[0].splitlines()]
+    return [(int(pid), int(parent), int(group)) for pid, parent, group in rows if int(pid) != ps.pid]
+
+
+def _stat(pid: str) -> tuple[int, int, int] | None:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:  # noqa: PTH123
+            _, parent, group = file.read().rpartition(b")")[2].split()[:3]
+    except (OSError, ValueError):
+        return None
+    return int(pid), int(parent), int(group)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

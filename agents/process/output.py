@@ -1,0 +1,60 @@
+"""Collects what a program prints, in bounded memory and disk."""
+
+import asyncio
+import contextlib
+import os
+from pathlib import Path
+
+TAIL_BYTES = 8 * 1024
+LOG_END_BYTES = 1024 * 1024
+_PIPE_BYTES = 1024 * 1024
+
+
+class Output:
+    """A pipe to give the program. The log gets the head as it comes, and the tail at the finish."""
+
+    def __init__(self, log: Path | None) -> None:
+        self._log = None
+        if log:
+            log.parent.mkdir(parents=True, exist_ok=True)
+            self._log = log.open("wb", buffering=0)
+        self._end = bytearray()
+        self._size = 0
+        self.reader, self.writer = os.pipe()
+        os.set_blocking(self.reader, False)
+        asyncio.get_running_loop().add_reader(self.reader, self._read)
+
+    @property
+    def tail(self) -> str:
+        return self._end[-TAIL_BYTES:].decode(errors="replace")
+
+    def finish(self) -> bool:
+        """Takes what is left in the pipe, and says whether some process still holds its other end."""
+        asyncio.get_running_loop().remove_reader(self.reader)
+        os.close(self.writer)
+        ended = any(self._read() == b"" for _ in range(3))
+        rest = min(self._size - LOG_END_BYTES, LOG_END_BYTES)
+        if (skipped := self._size - 2 * LOG_END_BYTES) > 0:
+            self._write(f"\n[... {skipped} bytes ...]\n".encode())
+        if rest > 0:
+            self._write(bytes(self._end[-rest:]))
+        if self._log:
+            self._log.close()
+        return not ended
+
+    def _read(self) -> bytes | None:
+        try:
+            chunk = os.read(self.reader, _PIPE_BYTES)
+        except BlockingIOError:
+            return None
+        if self._size < LOG_END_BYTES:
+            self._write(chunk[: LOG_END_BYTES - self._size])
+        self._size += len(chunk)
+        self._end += chunk
+        del self._end[:-LOG_END_BYTES]
+        return chunk
+
+    def _write(self, data: bytes) -> None:
+        if self._log:
+            with contextlib.suppress(OSError):  # A full disk costs the log, not the result.
+                self._log.write(data)
