@@ -11,6 +11,7 @@ class Delivery(Record):
     """One piece of a post as Telegram last took it. `content` and `buttons` are digests."""
 
     piece: str
+    bot_id: int
     chat: int
     message_id: int
     content: str
@@ -45,6 +46,15 @@ async def record(tx: Tx, post: Post, delivery: Delivery) -> None:
 
 async def forget(tx: Tx, post: Post, piece: str) -> None:
     await tx.execute("DELETE FROM deliveries WHERE post_id = ? AND piece = ?", post.id, piece)
+
+
+async def forget_other_bots(tx: Tx, channel: str, bot_id: int) -> None:
+    """When a channel gets a new bot, the old one's message ids would point at the wrong messages."""
+    await tx.execute(
+        "DELETE FROM deliveries WHERE bot_id != ? AND post_id IN (SELECT id FROM outbox WHERE channel = ?)",
+        bot_id,
+        channel,
+    )
 
 
 async def doubt(tx: Tx, post: Post, change: int) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -11,7 +12,9 @@ from rich.cells import cell_len
 
 from bot.cards.card import Span, Style, Text, bold, joined, lines, paragraphs, plain, styled, text
 
-LONGEST_SOURCE = 100_000  # Longer text is shown as it is: nobody reads it in a chat, and parsing takes time.
+# Larger text is shown as it is: it goes out as a file anyway, and parsing it would hold up the event loop.
+LONGEST_SOURCE = 20_000
+MOST_TABLE_CELLS = 10_000
 
 _EMPHASIS = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRIKE}
 _BEFORE_MARKUP = re.compile(r"[^\w/\\.\])]?")
@@ -27,7 +30,7 @@ def is_web_link(url: str) -> bool:
 
 
 def markdown(source: str) -> Text:
-    if len(source) > LONGEST_SOURCE:
+    if len(source) > LONGEST_SOURCE or _possible_cells(source) > MOST_TABLE_CELLS:
         return text(source)
     try:
         root = Node(_Parser().parse(source))
@@ -37,12 +40,18 @@ def markdown(source: str) -> Text:
     return body if _keeps_every_word(source, root, body) else text(source)
 
 
+def _possible_cells(source: str) -> int:
+    """A table's short rows are filled up to the width of its head."""
+    rows = source.splitlines()
+    return len(rows) * max((row.count("|") for row in rows), default=0)
+
+
 class _Parser(MarkdownIt):
     def __init__(self) -> None:
         super().__init__("commonmark", {"html": False})
         self.enable(["table", "strikethrough"])
         # Each of these would drop or rewrite characters that, in talk about code, are meant.
-        self.disable(["entity", "reference", "lheading", "autolink", "newline", "text_join"])
+        self.disable(["entity", "reference", "lheading", "autolink", "newline", "escape"])
 
     def normalizeLink(self, url: str) -> str:
         return url
@@ -68,7 +77,7 @@ def _block(node: Node, indent: str = "") -> Text:
         case "blockquote":
             return styled(Style.QUOTE, paragraphs(*map(_block, node.children))) or text(node.markup)
         case "bullet_list" | "ordered_list":
-            return lines(*(_item(item, indent, _marker(item, node)) for item in node.children))
+            return _list(node, indent)
         case "table":
             return _table(node)
         case "hr":
@@ -76,11 +85,12 @@ def _block(node: Node, indent: str = "") -> Text:
     return _inline(node.children[0])
 
 
-def _marker(item: Node, group: Node) -> str:
+def _list(group: Node, indent: str) -> Text:
     """Lines of - beside lines of + are a diff, and keep their signs."""
     beside = (group, group.previous_sibling, group.next_sibling)
     is_diff = any(other and other.markup == "+" for other in beside)
-    return item.info + item.markup if item.info or is_diff else "•"
+    markers = (item.info + item.markup if item.info or is_diff else "•" for item in group.children)
+    return lines(*(_item(item, indent, marker) for item, marker in zip(group.children, markers, strict=True)))
 
 
 def _item(item: Node, indent: str, marker: str) -> Text:
@@ -108,7 +118,14 @@ def _cell(cell: Node) -> str:
 
 
 def _inline(parent: Node) -> Text:
-    return tuple(span for part in _parts(parent.children) for span in part)
+    spans = (span for part in _parts(parent.children) for span in part)
+    stretches = groupby(spans, lambda span: not (span.styles or span.url))
+    return text(*(_with_file_names(plain(tuple(same))) if bare else tuple(same) for bare, same in stretches))
+
+
+def _with_file_names(words: str) -> Text:
+    pieces = enumerate(_FILE_NAME.split(words))
+    return text(*(styled(Style.CODE, piece) if index % 2 else piece for index, piece in pieces))
 
 
 def _parts(nodes: list[Node]) -> Iterator[Text]:
@@ -122,11 +139,8 @@ def _parts(nodes: list[Node]) -> Iterator[Text]:
             yield _link(node, stands_apart=opens)
         elif node.type == "code_inline":
             yield styled(Style.CODE, node.content)
-        elif node.type == "text":
-            pieces = enumerate(_FILE_NAME.split(node.content))
-            yield text(*(styled(Style.CODE, piece) if odd % 2 else piece for odd, piece in pieces))
         else:
-            yield text("\\\n" if node.type == "hardbreak" else node.markup or node.content)
+            yield text(node.content)
 
 
 def _emphasis(node: Node, *, stands_apart: bool) -> Text:

@@ -1,4 +1,4 @@
-"""Brings one post's messages in Telegram into line with its pieces, noting each step so that it can resume."""
+"""Brings one post's messages in Telegram into line with its pieces, noting each step so it can resume."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping
@@ -76,7 +76,9 @@ class Courier:
             await self._remove(post, sent)
 
     async def _send(self, post: Post, parcel: Parcel) -> None:
-        attempt = parcel
+        # A file that never gets through must not take the rest of its card with it.
+        last_chance = post.doubts >= max(self.pace.resends, 1)
+        attempt = parcel.without_file("upload failed") if last_chance else parcel
         while True:
             await self.pacer.spend(parcel.chat)
             try:
@@ -125,6 +127,7 @@ class Courier:
         piece = parcel.piece
         delivery = Delivery(
             piece=piece.name,
+            bot_id=self.line.bot_id,
             chat=parcel.chat,
             message_id=message_id,
             content=piece.content_digest,
@@ -157,11 +160,12 @@ def _plainer(parcel: Parcel, refusal: Refused) -> Parcel:
 
 
 async def _to_the_end(sending: Coroutine[Any, Any, None]) -> None:
-    """When Kin stops, a message on its way gets a moment to arrive and be noted, so it is not left in doubt."""
+    """When Kin stops, a message on its way gets a moment to arrive and be noted, to leave no doubt."""
     task = asyncio.create_task(sending)
     try:
         await asyncio.shield(task)
     except asyncio.CancelledError:
         with suppress(Exception):
-            await asyncio.wait_for(task, GRACE_SECONDS)
+            async with asyncio.timeout(GRACE_SECONDS):
+                await task
         raise

@@ -1,4 +1,4 @@
-"""Styled text as Telegram's text and entities, cut into messages that fit. Nothing is ever parsed as markup."""
+"""Styled text as Telegram's text and entities, cut into messages that fit. None of it is read as markup."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator

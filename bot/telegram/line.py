@@ -8,7 +8,12 @@ from typing import Any, Self, TypeVar, cast
 from aiogram import Bot, methods
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
-from aiogram.exceptions import ClientDecodeError, TelegramNetworkError, TelegramServerError
+from aiogram.exceptions import (
+    ClientDecodeError,
+    TelegramEntityTooLarge,
+    TelegramNetworkError,
+    TelegramServerError,
+)
 from aiogram.methods import Response, TelegramMethod
 from aiogram.types import ReactionTypeEmoji, User
 from aiohttp import ClientError, ClientTimeout
@@ -84,7 +89,7 @@ class Line:
         await self._try(methods.SendChatAction(chat_id=chat, message_thread_id=thread, action="typing"))
 
     async def draft(self, chat: int, thread: int | None, draft_id: int, text: str) -> None:
-        """Shows an answer as it grows. Calls that come too fast are dropped, so send the whole text each time."""
+        """Shows an answer as it grows. Calls that come too fast are dropped, so pass all the text."""
         if text:
             if time.monotonic() < self._next_draft.get(chat, 0):
                 return
@@ -155,6 +160,8 @@ class _Session(AiohttpSession):
         """A gateway's error page becomes the error it stands for. Its timeout leaves the outcome open."""
         if status_code == HTTPStatus.GATEWAY_TIMEOUT:
             raise TelegramNetworkError(method, "HTTP 504")
+        if status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise TelegramEntityTooLarge(method, "HTTP 413, too large")
         try:
             return super().check_response(bot, method, status_code, content)
         except ClientDecodeError:

@@ -19,7 +19,7 @@ class Pace:
     longest_retry: float = 30
     resends: int = 2  # Of a message that may already have arrived.
     answer_within: float = 30
-    poll_seconds: int = 50
+    poll_seconds: int = 25
     calm_after: float = 45  # With no clash for this long, a second poller has gone.
 
     def retry_after(self, failures: int) -> float:

@@ -27,6 +27,7 @@ KINDS = (
     "my_chat_member",
     "stopped_message_generation",
 )
+SHORTEST_POLL = 0.05
 CLASHES_WORTH_TELLING = 3  # One is normal when a restart overlaps the last poll.
 
 
@@ -60,6 +61,7 @@ async def poll(
         # After a failure a short poll shows at once that it is over. One that hangs loses its connection.
         seconds = 0 if failures else pace.poll_seconds
         request = _RawUpdates(offset=offset, timeout=seconds, allowed_updates=list(KINDS))
+        began = time.monotonic()
         try:
             batch = await line.request(request, seconds + pace.answer_within / 2)
             await _store(db, line, channel, batch, screen)
@@ -75,6 +77,8 @@ async def poll(
             # Ids may start again lower, so an offset is used once, to confirm, and then forgotten.
             offset, failures = batch[-1]["update_id"] + 1 if batch else None, 0
             await health.polled()
+            if seconds and not batch:  # A server that does not hold the poll must not make this loop spin.
+                await asyncio.sleep(began + SHORTEST_POLL - time.monotonic())
 
 
 async def _store(db: Database, line: Line, channel: str, batch: list[Raw], screen: Screen) -> None:

@@ -59,7 +59,7 @@ class Parcel:
             return replace(self, thread=None)
         if isinstance(content, File):
             as_document = replace(piece, content=replace(content, picture=False))
-            return replace(self, piece=as_document) if content.picture else None
+            return replace(self, piece=as_document) if content.picture else self.without_file(refusal)
         links = [button for row in piece.keyboard for button in row if button.url]
         if links and ("button" in refusal.lower() or not content.entities):
             keyboard = (tuple(button for button in row if not button.url) for row in piece.keyboard)
@@ -69,6 +69,12 @@ class Parcel:
             bare = Chunk(_with_addresses(content.text, [entity.url for entity in content.entities]))
             return replace(self, piece=replace(piece, content=bare))
         return None
+
+    def without_file(self, cause: str) -> Self:
+        """A line that names the file and the cause, in the file's place."""
+        if not isinstance(file := self.piece.content, File):
+            return self
+        return replace(self, piece=replace(self.piece, content=Chunk(safe(f"⚠ {file.name}: {cause}"))))
 
 
 def _with_addresses(words: str, urls: list[str | None]) -> str:

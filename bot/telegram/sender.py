@@ -45,7 +45,9 @@ async def deliver(
     say: Callable[[Phrase], str] = str,
     pace: Pace = TELEGRAM_PACE,
 ) -> None:
-    """Runs until it is cancelled. `secrets` are struck out, and `say` translates the sender's own few words."""
+    """Runs until it is cancelled. `secrets` are struck out, and `say` translates the sender's own words."""
+    async with db.transaction() as tx:
+        await deliveries.forget_other_bots(tx, channel, line.bot_id)
     courier = Courier(db, line, Pacer(pace, line.holds), pace)
     sender = _Sender(courier, channel, draw, home_chat, quiet, on_lost, secrets, say)
     await keep_running(db, ("outbox", *tables), Jobs(sender.lanes))
@@ -96,7 +98,8 @@ class _Lane:
                     await self._attempt(min(ready, key=self._rank))
                     continue
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), min(map(self._wait_for, posts)))
+                    async with asyncio.timeout(min(map(self._wait_for, posts))):
+                        await changed.wait()
 
     def _wait_for(self, post: Post) -> float:
         revision, until = self._put_off.get(post.id, (0, 0))
@@ -141,9 +144,10 @@ class _Lane:
 
     async def _drawn(self, post: Post) -> list[Piece] | None:
         """None when drawing failed. The posts behind go on while it is tried again."""
+        secrets = self._sender.secrets()  # While they cannot be read, posts wait and none is given up.
         try:
             card = await self._sender.draw(post)
-            return pieces_of(card, self._sender.secrets(), self._sender.say) if card else []
+            return pieces_of(card, secrets, self._sender.say) if card else []
         except Exception as error:
             logger.opt(exception=not isinstance(error, KinError)).error("Cannot draw post {}", post.id)
             failed = self._failed_draws[post.id] = self._failed_draws.get(post.id, 0) + 1

@@ -36,6 +36,7 @@ CREATE INDEX outbox_live ON outbox (slot) WHERE slot IS NOT NULL AND NOT collaps
 CREATE TABLE deliveries (
     post_id    INTEGER NOT NULL REFERENCES outbox ON DELETE CASCADE,
     piece      TEXT NOT NULL,
+    bot_id     INTEGER NOT NULL,
     chat       INTEGER NOT NULL,
     message_id INTEGER NOT NULL,
     content    TEXT NOT NULL,

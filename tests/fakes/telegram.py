@@ -57,7 +57,7 @@ class Fault:
 
 
 class FakeTelegram:
-    """Each fault takes a method or "*", `times` (math.inf lasts until its `end()`), `skip`, `bot` and `chat`."""
+    """Each fault takes a method or "*", `times` (math.inf: until `end()`), `skip`, `bot` and `chat`."""
 
     def __init__(self, flood_control=False):
         self.bots = {}

@@ -161,7 +161,7 @@ class Chat:
         return self.bot.taps[query]
 
     async def sees(self, text=None, button=None, after=None, document=None, seconds=60):
-        """The newest message of the bot with this text, button and file name, sent after the message `after`."""
+        """The bot's newest message with this text, button and file name, later than the message `after`."""
 
         def fits(message):
             return (
