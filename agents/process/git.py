@@ -139,6 +139,23 @@ class Git:
                 settings[key] = _PLAIN_MERGE
         return replace(self, settings={**self.settings, **settings})
 
+    def whole(self) -> Self:
+        """For an index of Kin's own, which holds every file however the owner trims theirs."""
+        trims = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.ignoreStat")
+        return replace(self, settings={**self.settings, **dict.fromkeys(trims, "false")})
+
+    @property
+    def disabled_filters(self) -> set[str]:
+        """The filters that `guarded` turned off, of those that change a file on its way into a commit."""
+        found = (re.fullmatch(r"filter\.(.+)\.(clean|process)", key) for key in self.settings)
+        return {match[1] for match in found if match}
+
+    async def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        """Makes a commit of a tree, or of another commit's tree, and moves no ref."""
+        text = message.replace("\0", "").strip() + "\n"
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        return await self("commit-tree", *lineage, f"{tree}^{{tree}}", stdin=text.encode(errors="replace"))
+
     def failure(self, command: str, message: str) -> GitError:
         cause = redact(message.strip())[-1500:]
         return GitError(

@@ -1,0 +1,52 @@
+"""What tools leave in a worktree that is nobody's work, and how to remove it."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+LITTER = (
+    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/"),
+    *(".coverage", "*.egg-info/", ".venv", "node_modules", ".pnpm-store/", ".DS_Store"),
+)
+"""Patterns treated as ignored, whether or not the project ignores them."""
+
+EXCLUDE_LITTER = tuple(f"--exclude={pattern}" for pattern in LITTER)
+
+_PLACEHOLDERS = {
+    *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".gitconfig", ".gitmodules"),
+    *(".ripgreprc", ".mcp.json", ".claude", ".idea", ".vscode"),
+}
+
+
+def without_litter(folder: Path, untracked: list[str]) -> list[str]:
+    """Drops what no pattern tells: virtual environments of any name, and the CLI sandbox's placeholders."""
+    environments = tuple(
+        path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
+    )
+    return [
+        path for path in untracked if not path.startswith(environments) and not _is_placeholder(folder, path)
+    ]
+
+
+def delete(path: Path) -> None:
+    """Removes a file or a tree, read-only folders included, and never follows a link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for parent, names, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in names):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def _is_placeholder(folder: Path, path: str) -> bool:
+    """The CLI's sandbox mounts over these names, and a kill leaves the empty, read-only mount points."""
+    found = (folder / path).lstat()
+    named = path.partition("/")[0] in _PLACEHOLDERS
+    return stat.S_ISREG(found.st_mode) and not found.st_size and (named or not found.st_mode & stat.S_IWUSR)

@@ -1,0 +1,225 @@
+"""The owner's repository: reading it, and making commits in it without touching any checkout."""
+
+import contextlib
+import hashlib
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from agents.process.git import Git, GitError
+from agents.workspace.adoption import clone, find_repository, init
+from agents.workspace.advance import Advance, fast_forward
+from storage.phrases import KinError
+from storage.record import Record
+
+__all__ = ["Advance", "Change", "Combined", "Repository", "clone", "find_repository", "init"]
+
+FETCH_SECONDS = 20
+PUSH_SECONDS = 300
+READ_BYTES = 20 * 1024 * 1024
+
+
+class Change(Record):
+    path: str
+    added: int
+    removed: int
+    deleted: bool = False
+
+
+class Combined(Record):
+    commit: str
+    conflicts: tuple[str, ...] = ()
+    """With any, the commit holds conflict markers and must not land."""
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._git_dir: Path | None = None
+
+    async def git_dir(self) -> Path:
+        """The folder that all its worktrees share."""
+        if not (self.root / ".git").exists():
+            raise KinError(
+                "There is no git repository at {path} any more. Move it back, or add the project again.",
+                path=self.root,
+            )
+        if not self._git_dir or not self._git_dir.exists():
+            found = await Git(self.root, self.root / ".git")("rev-parse", "--git-common-dir")
+            self._git_dir = (self.root / found).resolve()
+        return self._git_dir
+
+    async def git(self) -> Git:
+        return Git(self.root, await self.git_dir())
+
+    async def tip(self, branch: str) -> str:
+        if commit := await self._ref(f"refs/heads/{branch}"):
+            return commit
+        raise KinError("{path} has no branch {branch}.", path=self.root, branch=branch)
+
+    async def base_tip(self, branch: str, *, fetch: bool) -> str:
+        """Where new work starts: the upstream's tip if the branch is only behind it, else the branch's."""
+        remote = await self._fetch(branch) if fetch else None
+        local = await self.tip(branch)
+        return remote if remote and await self.contains(remote, local) else local
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        if tip == commit:
+            return True
+        git = await self.git()
+        return not (await git.run("merge-base", "--is-ancestor", "--", commit, tip, accept=(0, 1))).code
+
+    async def keep(self, name: str, commit: str) -> None:
+        """Protects a commit from git's garbage collection, without showing as a branch."""
+        await (await self.git())("update-ref", "--", f"refs/kin/{name}", commit)
+
+    async def forget(self, name: str) -> None:
+        await (await self.git())("update-ref", "-d", f"refs/kin/{name}")
+
+    async def combine(self, ours: str, theirs: str) -> Combined:
+        if await self.contains(theirs, ours):
+            return Combined(commit=theirs)
+        if await self.contains(ours, theirs):
+            return Combined(commit=ours)
+        git = await (await self.git()).guarded()
+        tree, conflicts = await _merge(git, ours, theirs)
+        return Combined(commit=await git.commit(tree, [ours, theirs], "Combine work"), conflicts=conflicts)
+
+    async def revert(self, commit: str, onto: str) -> Combined:
+        """One commit on `onto` that undoes `commit`."""
+        git = await (await self.git()).guarded()
+        # Two throwaway children of `commit` make it the merge base, which git 2.38 cannot be told.
+        now, undone = [await git.commit(tree, [commit], "Revert") for tree in (onto, f"{commit}^")]
+        tree, conflicts = await _merge(git, now, undone)
+        message = await git("log", "-1", '--format=Revert "%s"%n%nThis reverts commit %H.', commit, "--")
+        return Combined(commit=await git.commit(tree, [onto], message), conflicts=conflicts)
+
+    async def unresolved(self, commit: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of `paths` that still hold conflict markers."""
+        if not paths:
+            return ()
+        search = ("grep", "-lzE", "--no-color", "^(<{7,}|>{7,}) ", commit, "--", *paths)
+        found = await (await self.git()).run(*search, accept=(0, 1))
+        return tuple(entry.removeprefix(f"{commit}:") for entry in found.fields)
+
+    async def squash(self, head: str, onto: str, message: str) -> str:
+        return await (await (await self.git()).guarded()).commit(head, [onto], message)
+
+    async def overlay(self, base: str, head: str, paths: tuple[str, ...]) -> str:
+        """A commit of `base` with only `paths` as they are in `head`."""
+        if not paths:
+            return base
+        git = await (await self.git()).guarded()
+        raw = (await git.run("diff-tree", "-rz", "--no-renames", base, head, "--", *paths)).fields
+        entries = [(change.split(), path) for change, path in zip(raw[::2], raw[1::2], strict=True)]
+        listing = "".join(f"{mode} {blob}\t{path}\0" for (_, mode, _, blob, _), path in entries)
+        with tempfile.TemporaryDirectory() as folder:
+            git = replace(git, env={"GIT_INDEX_FILE": f"{folder}/index"}).whole()
+            await git("read-tree", base)
+            await git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+            return await git.commit(await git("write-tree"), [base], "Take part of the work")
+
+    async def changes(self, base: str, head: str) -> tuple[Change, ...]:
+        """A renamed file counts as one deleted and one added. A binary file has no lines."""
+        listing = ("diff-tree", "-rz", "--no-renames", "--raw", "--numstat", base, head, "--")
+        fields = (await (await self.git()).run(*listing)).data.decode(errors="replace").split("\0")[:-1]
+        count = len(fields) // 3  # Two raw fields a file, then one of numbers a file.
+        changes = []
+        for raw, numbers in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
+            *lines, path = numbers.split("\t", 2)
+            added, removed = (0 if number == "-" else int(number) for number in lines)
+            changes.append(Change(path=path, added=added, removed=removed, deleted=raw.endswith("D")))
+        return tuple(changes)
+
+    async def write_diff(self, base: str, head: str, to: Path) -> None:
+        git = await self.git()
+        to.parent.mkdir(parents=True, exist_ok=True)
+        with to.open("wb") as file:
+            await git.run(
+                "diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, head, "--", to=file
+            )
+
+    async def read(self, commit: str, path: str) -> str | None:
+        """A file's text, or None where the commit has no such file."""
+        git = await self.git()
+        entry = await git.run(
+            "cat-file", "--batch-check", "-z", stdin=os.fsencode(f"{commit}:{path}\0"), accept=(0, 128)
+        )
+        match entry.text.split(" "):
+            case [blob, "blob", size] if size.isdecimal():
+                if int(size) > READ_BYTES:
+                    raise KinError(
+                        "{path} is over {size} MB, too large to read.", path=path, size=READ_BYTES >> 20
+                    )
+                return (await git.run("cat-file", "blob", blob)).data.decode("utf-8-sig", errors="replace")
+        return None
+
+    async def files(self, commit: str) -> list[str]:
+        listing = await (await self.git()).run("ls-tree", "-rz", "--name-only", "--full-tree", commit)
+        return listing.data.decode(errors="replace").split("\0")[:-1]
+
+    async def advance(self, branch: str, commit: str) -> Advance:
+        """Moves the branch forward to `commit`, with the checkout that has it, or changes nothing."""
+        tip = await self.tip(branch)
+        if not await self.contains(commit, tip):
+            return Advance(stale=True)
+        if tip == commit:
+            return Advance(moved=True)
+        try:
+            return await fast_forward(await self.git(), branch, tip, commit)
+        except GitError:
+            if await self.tip(branch) == tip:
+                raise
+            return await self.advance(branch, commit)
+
+    async def push(self, branch: str, commit: str) -> None:
+        """To the branch of the same name on its upstream's remote, or on origin."""
+        git = await self.git()
+        config = await git.config()
+        remote = _upstream_remote(config, branch) or "origin"
+        if f"remote.{remote}.url" not in config:
+            raise KinError("{path} has no remote {remote} to push to.", path=self.root, remote=remote)
+        if any((await self.git_dir()).glob("lfs/objects/*")):  # Git LFS would upload from a hook.
+            await git.remote("lfs", "push", "--", remote, commit, seconds=PUSH_SECONDS)
+        options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
+        await git.remote(
+            "push", *options, "--", remote, f"{commit}:refs/heads/{branch}", seconds=PUSH_SECONDS
+        )
+
+    async def _ref(self, name: str) -> str | None:
+        found = await (await self.git()).run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))
+        if found.code and "not a valid ref" not in found.complaint:
+            raise (await self.git()).failure("show-ref", found.complaint)
+        return found.text or None
+
+    async def _fetch(self, branch: str) -> str | None:
+        """The upstream's tip as last seen. It goes in Kin's own ref, so the owner's stay as they are."""
+        git = await self.git()
+        config = await git.config()
+        remote, theirs = _upstream_remote(config, branch), config.get(f"branch.{branch}.merge")
+        if not remote or not theirs:
+            return None
+        ours = "refs/kin/upstream/" + hashlib.sha256(os.fsencode(f"{remote} {theirs}")).hexdigest()[:16]
+        options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
+        with contextlib.suppress(GitError):
+            await git.remote(
+                "fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS
+            )
+        return await self._ref(ours)
+
+
+def _upstream_remote(config: dict[str, str], branch: str) -> str | None:
+    remote = config.get(f"branch.{branch}.remote")
+    return None if remote == "." else remote
+
+
+async def _merge(git: Git, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    merged = await git.run("merge-tree", *options, ours, theirs, accept=(0, 1))
+    if not merged.fields:
+        raise git.failure("merge-tree", merged.complaint)
+    tree, *conflicts = merged.data.decode(errors="replace").split("\0")[:-1]
+    if merged.code and not conflicts:  # A clash between renamed folders names no file.
+        conflicts = ["."]
+    return tree, tuple(dict.fromkeys(conflicts))

@@ -1,0 +1,173 @@
+"""Makes a worktree ready to run: the owner's ignored files, and the project's setup command when it is due."""
+
+import asyncio
+import fnmatch
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from agents.process.command import Finished, run_command
+from agents.process.policy import Policy
+from agents.workspace.copies import copy_files, files_to_copy
+from agents.workspace.litter import delete
+from agents.workspace.worktree import Worktree
+from storage.home import replace_file
+from storage.record import Record
+
+SETUP_SECONDS = 1800
+
+_MANIFESTS = (
+    *("*.lock", "*.lockb", "*.lockfile", "*-lock.*", "*.lock.*", "package.json", "npm-shrinkwrap.json"),
+    *("pnpm-workspace.yaml", ".npmrc", ".yarnrc*", "deno.json*", "pyproject.toml", "setup.py", "setup.cfg"),
+    *(
+        "*requirements*.txt",
+        "*requirements*.in",
+        "constraints*.txt",
+        "Pipfile",
+        "pylock*.toml",
+        "environment.y*ml",
+    ),
+    *(
+        "Cargo.toml",
+        "go.mod",
+        "go.sum",
+        "go.work",
+        "Gemfile",
+        "*.gemspec",
+        "composer.json",
+        "pom.xml",
+        "mix.exs",
+    ),
+    *(
+        "*.gradle",
+        "*.gradle.kts",
+        "*.csproj",
+        "pubspec.yaml",
+        "Package.swift",
+        "Package.resolved",
+        "*.prisma",
+    ),
+    *(".tool-versions", ".python-version", ".nvmrc", "mise.toml", ".gitmodules"),
+)
+_FOLDER = "folder"
+
+
+class Stamp(Record):
+    """A setup that succeeded. It is kept in git's folder for the worktree, which the sandbox cannot write."""
+
+    inputs: str
+    made: dict[str, str]
+
+
+async def prepare(
+    worktree: Worktree,
+    policy: Policy,
+    *,
+    command: str | None,
+    copies: tuple[str, ...],
+    log: Path,
+    pristine: bool,
+    seconds: float = SETUP_SECONDS,
+) -> Finished | None:
+    """Returns how the setup command ended, or None when it was not due.
+
+    With `pristine`, only the commit, the copies and what setup made are left. If anything that setup
+    made has changed since, it all goes and setup runs again.
+    """
+    if not (command or copies or pristine):
+        return None
+    root, tracked = worktree.repository.root, await worktree.tracked()
+    files = await asyncio.to_thread(files_to_copy, root, copies, tracked)
+    stamp_file = await worktree.state() / "kin-setup.json"
+    inputs = await asyncio.to_thread(_inputs, command or "", tracked, pristine)
+    present = await _survey(worktree, deep=pristine)
+    made = await asyncio.to_thread(
+        _still_made, stamp_file, inputs, worktree.path, present if pristine else None
+    )
+    if pristine:
+        await asyncio.to_thread(_sweep, worktree.path, present.keys() - (made or {}).keys())
+    await asyncio.to_thread(copy_files, root, worktree.path, files)
+    if not command or made is not None:
+        return None
+    stamp_file.unlink(missing_ok=True)
+    policy = replace(policy, folder=worktree.path, writable=(worktree.path,), network=True)
+    finished = await run_command(command, policy, seconds=seconds, log=log)
+    if finished.ok:
+        if pristine:
+            await worktree.restore()  # An installer may rewrite a lock file, and gates judge the commit.
+        copied = {_key(file) for file in files}
+        made = {
+            name: mark
+            for name, mark in (await _survey(worktree, deep=pristine)).items()
+            if name not in copied
+        }
+        await asyncio.to_thread(replace_file, stamp_file, Stamp(inputs=inputs, made=made).model_dump_json())
+    return finished
+
+
+def _inputs(command: str, tracked: dict[str, str], pristine: bool) -> str:
+    """A digest of the command, the manifests and lock files, and any script that the command names."""
+    manifest = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
+    named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
+    named |= {"Makefile"} if "make" in named else set()
+    files = [
+        (path, blob)
+        for path, blob in tracked.items()
+        if path in named or manifest.match(path.rpartition("/")[2]) or path.startswith("requirements/")
+    ]
+    return hashlib.sha256(ascii((command, pristine, files)).encode()).hexdigest()
+
+
+def _still_made(
+    stamp_file: Path, inputs: str, folder: Path, present: dict[str, str] | None
+) -> dict[str, str] | None:
+    """What the last setup made, or None when it has to run again."""
+    try:
+        stamp = Stamp.model_validate_json(stamp_file.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+    intact = stamp.inputs == inputs and all(
+        os.path.lexists(folder / _path(name))
+        if present is None or mark == _FOLDER
+        else present.get(name) == mark
+        for name, mark in stamp.made.items()
+    )
+    return stamp.made if intact else None
+
+
+async def _survey(worktree: Worktree, *, deep: bool) -> dict[str, str]:
+    """A fingerprint of each untracked path, and with `deep` of all that is inside them."""
+    tops, start = await worktree.untracked(), len(f"{worktree.path}/")
+
+    def visit(path: str) -> Iterator[tuple[str, str]]:
+        found = os.lstat(path)
+        is_folder = stat.S_ISDIR(found.st_mode)
+        yield (
+            _key(path[start:]),
+            _FOLDER if is_folder else f"{found.st_size} {found.st_mtime_ns} {found.st_mode}",
+        )
+        if is_folder and deep:
+            for entry in list(os.scandir(path)):
+                yield from visit(entry.path)
+
+    return await asyncio.to_thread(lambda: dict(pair for top in tops for pair in visit(str(top))))
+
+
+def _sweep(folder: Path, names: set[str]) -> None:
+    for name in sorted(names):
+        delete(folder / _path(name))
+
+
+def _key(path: str | Path) -> str:
+    """A file's name may be any bytes, and JSON holds only text."""
+    return os.fsencode(path).decode("latin-1")
+
+
+def _path(key: str) -> str:
+    return os.fsdecode(key.encode("latin-1"))
