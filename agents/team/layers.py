@@ -91,7 +91,7 @@ class Layers:
         for entry in entries:
             if not (changes := self._mapping(entry.fields, entry.file, entry.keys)):
                 continue
-            fields = _overlay(accepted.get(entry.name, {}), changes)
+            fields = _overlay(accepted.get(entry.name, {}), changes, record)
             named = {"name": entry.name} if "name" in record.model_fields else {}
             try:
                 value = record.model_validate(fields | named)
@@ -123,18 +123,17 @@ class Layers:
         return {}
 
 
-def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
-    """Mappings one level down merge too, lists are replaced, and an empty value removes what was below."""
-    merged = below | above
+def _overlay(below: dict[str, Any], above: dict[str, Any], record: type[BaseModel]) -> dict[str, Any]:
+    """Lists are replaced and mappings merge. An empty value clears an optional field or a mapping's key."""
+    merged = dict(below)
     for name, value in above.items():
+        field = record.model_fields.get(name)
         if isinstance(value, dict):
             inner = below[name] | value if isinstance(below.get(name), dict) else value
-            merged[name] = _without_empty(inner)
-    return _without_empty(merged)
-
-
-def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
+            merged[name] = {key: kept for key, kept in inner.items() if kept is not None}
+        elif value is not None or field is None or field.default is None:
+            merged[name] = value
+    return merged
 
 
 def _line_of(file: Path, keys: Iterable[object]) -> int:

@@ -1,6 +1,6 @@
 """Choosing which of a project's decisions an agent is shown, within its role's token budget."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from agents.team.roles import ContextRule
 from storage.db import Reader
@@ -9,6 +9,7 @@ from storage.recollections import matching_decisions, newest_decisions
 
 BYTES_PER_TOKEN = 4
 TOKENS_ROUND_A_DECISION = 10
+SHORT_DECISION_TOKENS = 40
 CONVENTIONS_SHARE = 0.25
 
 # A score is the text's relevance, from 0 to 1, plus the first two, times the last two.
@@ -24,12 +25,13 @@ async def recall(
     """Best first. Room that the relevant ones leave goes to the newest, since words miss a paraphrase."""
     if not rule.tokens:
         return []
-    enough = max(20, rule.tokens // 40)
+    enough = max(20, rule.tokens // SHORT_DECISION_TOKENS)
     project_ids = [project_id, *(link.other_id for link in await links(db, project_id))]
     matches = await matching_decisions(db, project_ids, text, 2 * enough)
     newest = await newest_decisions(db, project_id, DecisionKind, module, enough)
-    relevance = dict.fromkeys(newest, 0.0) | dict(matches)
-    return _fit(_rank(relevance, project_id, rule, module), project_id, rule.tokens)
+    candidates = {decision.id: (decision, 0.0) for decision in newest}
+    candidates |= {decision.id: (decision, relevance) for decision, relevance in matches}
+    return _fit(_rank(candidates.values(), project_id, rule, module), project_id, rule.tokens)
 
 
 def tokens_of(decision: Decision) -> int:
@@ -38,15 +40,16 @@ def tokens_of(decision: Decision) -> int:
 
 
 def _rank(
-    relevance: Mapping[Decision, float], project_id: str, rule: ContextRule, module: str | None
+    candidates: Iterable[tuple[Decision, float]], project_id: str, rule: ContextRule, module: str | None
 ) -> list[Decision]:
-    def score(decision: Decision) -> float:
+    def score(decision: Decision, relevance: float) -> float:
         own = decision.project_id == project_id
         nearby = own and module is not None and decision.module == module
         weight = (FAVOURED_KIND if decision.kind in rule.kinds else 1) * (1 if own else LINKED_PROJECT)
-        return (relevance[decision] + ANY_DECISION + SAME_MODULE * nearby) * weight
+        return (relevance + ANY_DECISION + SAME_MODULE * nearby) * weight
 
-    return sorted(relevance, key=lambda decision: (score(decision), decision.id), reverse=True)
+    ranked = sorted(candidates, key=lambda pair: (score(*pair), pair[0].id), reverse=True)
+    return [decision for decision, _ in ranked]
 
 
 def _fit(ranked: list[Decision], project_id: str, budget: int) -> list[Decision]:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
 
 from storage.memory import DecisionKind
 from storage.record import Strict
@@ -22,6 +22,16 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def _known_model(model: str, info: ValidationInfo) -> str:
+    if model.lower() in MODEL_ALIASES:
+        return model.lower()
+    # Every full model id has a version in it, so a word without one is a mistyped alias.
+    if info.data.get("engine", "claude") == "claude" and not any(map(str.isdigit, model)):
+        raise ValueError("must be haiku, sonnet, opus or a full model id")
+    return model
+
+
+Model = Annotated[str, AfterValidator(_known_model)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 Line = Annotated[str, StringConstraints(min_length=1, max_length=600), AfterValidator(_one_line)]
 ProjectPath = Annotated[str, StringConstraints(min_length=1), AfterValidator(_inside_project)]
@@ -46,21 +56,16 @@ class ContextRule(Strict):
 class Staff(Strict):
     """How one of Kin's own callers runs, such as Intake or the PM."""
 
-    model: str
+    model: Model
     effort: Effort | None = None
-
-    @model_validator(mode="after")
-    def _check_model(self) -> Self:
-        _require_claude_model(self.model)
-        return self
 
 
 class Role(Strict):
     name: Name
     summary: Line
-    model: str = "sonnet"
+    engine: Name = "claude"  # Before `model`, whose check reads it.
+    model: Model = "sonnet"
     effort: Effort | None = None
-    engine: Name = "claude"
     tools: tuple[BuiltInTool, ...] = ("Read", "Glob", "Grep")
     writes: Writes = Writes.NOTHING
     paths: tuple[ProjectPath, ...] = ()
@@ -71,8 +76,6 @@ class Role(Strict):
 
     @model_validator(mode="after")
     def _check_rights(self) -> Self:
-        if self.engine == "claude":
-            _require_claude_model(self.model)
         if self.writes is not Writes.CODE and ({"Write", "Edit"} & set(self.tools) or self.developer):
             raise ValueError("only a role with `writes: code` can have Write or Edit, or be a developer")
         if self.writes is Writes.DOCUMENTS and "hand_over" not in self.own_tools:
@@ -82,9 +85,3 @@ class Role(Strict):
         if ("delegate" in self.own_tools) != bool(self.delegates_to):
             raise ValueError("delegate in own_tools and delegates_to go together")
         return self
-
-
-def _require_claude_model(model: str) -> None:
-    # Every full model id has a version in it, so a word without one is a mistyped alias.
-    if model not in MODEL_ALIASES and not any(map(str.isdigit, model)):
-        raise ValueError("model must be haiku, sonnet, opus or a full model id")

@@ -27,11 +27,11 @@ class Roster:
         self._entries: dict[tuple[str, type[BaseModel]], Mapping[str, Any]] = {}
         specialists, staff = self._layers.sections("specialists", "specialists", "staff")
         (routes,) = self._layers.sections("routes", "routes")
-        self._staff = self._layers.merge(staff, Staff)
         self._callers = {entry.name for entry in staff if entry.file.parent == BUILT_IN}
         for entry in staff:
-            if entry.name not in self._callers:
-                self._layers.report_at(entry.file, entry.keys, _unknown({entry.name}, self._callers) or "")
+            if cause := _unknown({entry.name}, self._callers):
+                self._layers.report_at(entry.file, entry.keys, cause)
+        self._staff = self._layers.merge([entry for entry in staff if entry.name in self._callers], Staff)
         self._declared = {entry.name for entry in specialists}
         self.roles: Mapping[str, Role] = self._layers.merge(specialists, Role, self._check_role)
         self.routes: Mapping[str, Route] = self._layers.merge(routes, Route, self._check_route)
@@ -46,10 +46,8 @@ class Roster:
     def problems(self) -> tuple[Phrase, ...]:
         """What is being ignored, and why. A message's wrong variable shows once that message was rendered."""
         self.entries("presets", Preset)
-        for name in self._templates.overridden():
-            self._templates.check(name)
-            if name.removesuffix(".md") in self._callers:
-                self.system(name.removesuffix(".md"))
+        for name, file in self._templates.overridden():
+            self._check_prompt(name, file)
         return tuple(self._layers.problems)
 
     def role(self, name: str) -> Role:
@@ -82,6 +80,16 @@ class Roster:
             self._entries[folder, record] = self._layers.merge(self._layers.files(folder), record)
         return self._entries[folder, record]
 
+    def _check_prompt(self, name: str, file: Path) -> None:
+        if name.startswith("roles/") and file.stem not in self._declared:
+            self._layers.report(phrase("{file} is not used: specialists.yaml has no such role.", file=file))
+        elif name == file.name and file.stem in self._declared - self._callers:
+            self._layers.report(phrase("{file} is not used: a role's prompt belongs in roles/.", file=file))
+        elif name == "pm.md":
+            self.system("pm")
+        elif name != "README.md":
+            self._templates.check(name)
+
     def _check_role(self, role: Role) -> Phrase | None:
         if role.name in self._callers:
             return phrase("this name belongs under staff")
@@ -93,7 +101,7 @@ class Roster:
         return _unknown(set(route.roles), set(self.roles))
 
     def _drop_roles_with_broken_prompts(self) -> bool:
-        overridden, dropped = self._templates.overridden(), set()
+        overridden, dropped = dict(self._templates.overridden()), set()
         shared = any(name.startswith("shared/") for name in overridden)
         for name in self.roles:
             if shared or f"roles/{name}.md" in overridden:

@@ -67,10 +67,12 @@ class Templates:
     def exists(self, name: str) -> bool:
         return self._loader.find(name) is not None
 
-    def overridden(self) -> list[str]:
-        """The names of the templates outside the built-in layer."""
+    def overridden(self) -> list[tuple[str, Path]]:
+        """The name and file of each template outside the built-in layer."""
         folders = [folder for folder in self._layers.folders if folder != BUILT_IN]
-        return [file.relative_to(top).as_posix() for top in folders for file in files_under(top, ".md")]
+        return [
+            (file.relative_to(top).as_posix(), file) for top in folders for file in files_under(top, ".md")
+        ]
 
     def check(self, name: str) -> None:
         """Reports a syntax error without rendering, for which the values would be needed."""

@@ -1,0 +1,107 @@
+"""How often recall shows the decision a task needs, and how fast: python -m tests.benchmarks.recall"""
+
+import asyncio
+import random
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from agents.team.recall import recall, tokens_of
+from agents.team.roster import load_roster
+from storage import fulltext
+from storage.db import open_database
+from storage.home import Home
+from storage.memory import NewDecision, add_decision, list_decisions
+from storage.yamlfile import read_yaml
+
+SIZES = (163, 5000, 50_000)
+LONG_BRIEF = 20_000
+
+
+def decision(kind, module, title, body):
+    return NewDecision(kind=kind, module=module, title=title, body=body)
+
+
+def padding(distractors, count, chance):
+    """More distractors, each one's title over the bodies of two others."""
+    for number in range(count):
+        (kind, module, title, _), one, two = chance.sample(distractors, 3)
+        yield decision(kind, module, f"{title} {number}", f"{one[3]} {two[3]}")
+
+
+@asynccontextmanager
+async def memory_of(size, data, folder):
+    chance = random.Random(1)
+    written = [decision(*pair[2:]) for pair in data["pairs"]] + [
+        decision(*row) for row in data["distractors"]
+    ]
+    decisions = [*written, *padding(data["distractors"], size - len(written), chance)]
+    chance.shuffle(decisions)
+    async with open_database(folder / f"{size}.db") as db:
+        async with db.transaction() as tx:
+            for new in decisions:
+                await add_decision(tx, "shop", new)
+        yield db
+
+
+async def most_recent_first(db, rule):
+    shown, room = [], rule.tokens
+    for found in await list_decisions(db, "shop", 500):
+        if (room := room - tokens_of(found)) < 0:
+            break
+        shown.append(found)
+    return shown
+
+
+async def print_recall(db, rule, pairs):
+    hits, recent = defaultdict(lambda: defaultdict(int)), await most_recent_first(db, rule)
+    for wording, task, _, module, title, _ in pairs:
+        by_text = await recall(db, "shop", rule, task)
+        ways = {
+            "most recent first": recent,
+            "recall": by_text,
+            "recall, first five": by_text[:5],
+            "recall, given the module": await recall(db, "shop", rule, task, module),
+        }
+        for way, shown in ways.items():
+            hits[way][wording] += any(found.title == title for found in shown)
+    totals = {wording: sum(pair[0] == wording for pair in pairs) for wording, *_ in pairs}
+    for way, found in hits.items():
+        parts = ", ".join(f"{wording} {found[wording]}/{total}" for wording, total in totals.items())
+        print(f"  {way:26}{sum(found.values())}/{len(pairs)}  ({parts})")
+
+
+async def print_time(db, rule, label, briefs):
+    times, sizes = [], []
+    for brief in briefs:
+        fulltext._stem.cache_clear()  # The worst case: no word of the brief was seen before.
+        start = time.perf_counter()
+        shown = await recall(db, "shop", rule, brief, "cart")
+        times.append((time.perf_counter() - start) * 1000)
+        sizes.append(sum(map(tokens_of, shown)))
+    median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(f"  {label:26}{median:.1f} ms median, {p95:.1f} ms p95, at most {max(sizes)} tokens")
+
+
+async def main(folder):
+    data = read_yaml(Path(__file__).with_suffix(".yaml"))
+    roster, chance = load_roster(Home(folder), None), random.Random(2)
+    developer, architect = roster.role("fullstack_dev").context, roster.role("architect").context
+    tasks = [pair[1] for pair in data["pairs"]]
+    sentences = tasks + [row[-1] for row in data["pairs"] + data["distractors"]]
+    long_briefs = [" ".join(chance.choices(sentences, k=400))[:LONG_BRIEF] for _ in tasks]
+    for size in SIZES:
+        print(f"{size} decisions")
+        async with memory_of(size, data, folder) as db:
+            await print_recall(db, developer, data["pairs"])
+            await print_time(db, developer, "short brief", tasks)
+            await print_time(db, developer, "long brief", long_briefs)
+            await print_time(db, architect, "long brief, architect", long_briefs)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(scratch)))
