@@ -132,6 +132,9 @@ class Git:
             "user.name": config.get("user.name") or "Kin",
             "user.email": config.get("user.email") or os.environ.get("EMAIL") or "kin@localhost",
         }
+        if any(key.startswith("filter.lfs.") for key in config):
+            # An agent's .lfsconfig could name any server, so only objects already here are used.
+            settings |= {"lfs.url": "file:///dev/null", "lfs.skipDownloadErrors": "true"}
         for key, value in config.items():
             if re.fullmatch(r"filter\..+\.(clean|smudge|process)", key) and not _LFS.fullmatch(value):
                 settings |= {key: "", f"{key.rpartition('.')[0]}.required": "false"}

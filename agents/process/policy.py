@@ -1,6 +1,7 @@
 """What a sandboxed process may touch. One policy serves agents, setup, gates and previews."""
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from agents.process.environment import CERTIFICATE_VARIABLES, allowed_environment
 from agents.process.toolchains import owner_homes, toolchains
+
+_GIT_LOGIN = re.compile(rb"https?://[^/\s]+@|(extraheader|password|token)\s*=", re.IGNORECASE)
 
 
 class Right(IntEnum):
@@ -57,7 +60,7 @@ class Policy:
     """False only when the owner chose to run without the OS sandbox."""
 
     def hidden_paths(self) -> list[Path]:
-        return _real([*owner_homes(), *self.hidden])
+        return _real([*owner_homes(), *self.hidden, *self._git_logins()])
 
     def readable_paths(self) -> list[Path]:
         """Shown inside what is hidden. It includes everything writable."""
@@ -70,8 +73,9 @@ class Policy:
     def protected_paths(self) -> list[Path]:
         """Never writable, even inside what is: `.git` files, and the git folders among the readable."""
         links = [folder / ".git" for folder in self._contained([self.folder, *self.writable])]
-        folders = [path for path in _real(self.readable) if (path / "HEAD").is_file()]
-        return [path for path in (*links, *folders) if os.path.exists(path) and not path.is_symlink()]  # noqa: PTH110
+        return [
+            path for path in (*links, *self._git_folders()) if os.path.lexists(path) and not path.is_symlink()
+        ]
 
     def environment(self) -> dict[str, str]:
         """All that a command inherits."""
@@ -98,6 +102,15 @@ class Policy:
     @cached_property
     def toolchains(self) -> dict[Path, Path]:
         return toolchains([*machine_paths(), *owner_homes()], self._private())
+
+    def _git_folders(self) -> list[Path]:
+        return [path for path in _real(self.readable) if (path / "HEAD").is_file()]
+
+    def _git_logins(self) -> list[Path]:
+        """A repository's settings are secret when they hold a token, as in a remote's address."""
+        names = ("config", "modules/*/config", "modules/*/*/config")
+        files = (file for folder in self._git_folders() for name in names for file in folder.glob(name))
+        return [file for file in files if file.is_file() and _GIT_LOGIN.search(file.read_bytes())]
 
     def _private(self) -> list[Path]:
         return [path for path in _real(self.hidden) if path not in owner_homes()]

@@ -30,17 +30,19 @@ def confined(argv: Sequence[str], policy: Policy) -> Iterator[tuple[list[str], d
             rules = profile(replace(policy, writable=(*policy.writable, Path(scratch))))
             yield ["/usr/bin/sandbox-exec", "-p", rules, *argv], env | {"TMPDIR": scratch}
     else:
-        yield [*bubblewrap(policy), *argv], env | {"TMPDIR": "/tmp"}
+        with tempfile.NamedTemporaryFile(prefix="kin-") as blank:
+            yield [*bubblewrap(policy, Path(blank.name)), *argv], env | {"TMPDIR": "/tmp"}
 
 
-def bubblewrap(policy: Policy) -> list[str]:
+def bubblewrap(policy: Policy, blank: Path = Path(os.devnull)) -> list[str]:
+    """`blank` stands in for each hidden file. Git reads an empty one, but gives up on a device."""
     # Found here, because a project's own PATH may lead into the worktree.
     program = shutil.which("bwrap", path=os.pathsep.join(search_path())) or "/usr/bin/bwrap"
     argv = [program, "--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     rules = policy.rules()
     for path, right in rules:
-        argv += _mount(path, right)
+        argv += _mount(path, right, blank)
     linked: set[Path] = set()
     for link, real in policy.toolchains.items():
         if link != real and _right(link, rules) is Right.HIDDEN and not linked.intersection(link.parents):
@@ -48,9 +50,9 @@ def bubblewrap(policy: Policy) -> list[str]:
             linked.add(link)
     for socket in _host_sockets():
         if _right(socket, rules) in (Right.READ, Right.PROTECTED) and os.path.exists(socket):  # noqa: PTH110
-            argv += _mount(socket, Right.HIDDEN)  # A read-only mount does not stop a connection.
+            argv += _mount(socket, Right.HIDDEN, blank)  # A read-only mount does not stop a connection.
     if policy.network:
-        argv += ["--share-net", *_mount(Path("/etc/resolv.conf").resolve(), Right.READ)]
+        argv += ["--share-net", *_mount(Path("/etc/resolv.conf").resolve(), Right.READ, blank)]
     return [*argv, "--chdir", str(policy.folder.resolve()), "--"]
 
 
@@ -83,12 +85,12 @@ async def sandbox_problem() -> Phrase | None:
     )
 
 
-def _mount(path: Path, right: Right) -> list[str]:
+def _mount(path: Path, right: Right, blank: Path) -> list[str]:
     if right is not Right.HIDDEN:
         return ["--bind-try" if right is Right.WRITE else "--ro-bind-try", str(path), str(path)]
     if os.path.isdir(path):  # noqa: PTH112
         return ["--tmpfs", str(path)]
-    return ["--ro-bind", os.devnull, str(path)] if os.path.exists(path) else []  # noqa: PTH110
+    return ["--ro-bind", str(blank), str(path)] if os.path.exists(path) else []  # noqa: PTH110
 
 
 def _right(path: Path, rules: list[tuple[Path, Right]]) -> Right:

@@ -71,7 +71,8 @@ async def _require_recent(git: Git) -> None:
     version = await git("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise KinError(
-            "Kin needs git {needed} or newer, and found {version}. On Ubuntu 22.04, get it from ppa:git-core/ppa.",
+            "Kin needs git {needed} or newer, and found {version}. "
+            "On Ubuntu 22.04, get it from ppa:git-core/ppa.",
             needed=".".join(map(str, OLDEST_GIT)),
             version=version,
         )
@@ -90,6 +91,7 @@ async def _default_branch(git: Git) -> str:
         if name in branches:
             return name
     raise KinError(
-        "{path} is not on a branch, and has no obvious default one. Switch to the branch that work should land on.",
+        "{path} is not on a branch, and has no obvious default one. "
+        "Switch to the branch that work should land on.",
         path=git.folder,
     )

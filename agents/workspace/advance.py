@@ -90,7 +90,7 @@ async def _checkout_of(git: Git, ref: str) -> Path | None:
 
 
 async def _in_the_way(checkout: Git, tip: str, commit: str) -> tuple[str, ...]:
-    raw = (await checkout.run("diff-tree", "-rz", "--no-renames", "--name-status", tip, commit)).fields
+    raw = (await checkout.run("diff-tree", "-r", "-z", "--no-renames", "--name-status", tip, commit)).fields
     changed = dict(zip(raw[1::2], raw[::2], strict=True))
     status = await checkout.run(
         "status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all"

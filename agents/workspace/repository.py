@@ -111,7 +111,7 @@ class Repository:
         if not paths:
             return base
         git = await (await self.git()).guarded()
-        raw = (await git.run("diff-tree", "-rz", "--no-renames", base, head, "--", *paths)).fields
+        raw = (await git.run("diff-tree", "-r", "-z", "--no-renames", base, head, "--", *paths)).fields
         entries = [(change.split(), path) for change, path in zip(raw[::2], raw[1::2], strict=True)]
         listing = "".join(f"{mode} {blob}\t{path}\0" for (_, mode, _, blob, _), path in entries)
         with tempfile.TemporaryDirectory() as folder:
@@ -122,7 +122,7 @@ class Repository:
 
     async def changes(self, base: str, head: str) -> tuple[Change, ...]:
         """A renamed file counts as one deleted and one added. A binary file has no lines."""
-        listing = ("diff-tree", "-rz", "--no-renames", "--raw", "--numstat", base, head, "--")
+        listing = ("diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", base, head, "--")
         fields = (await (await self.git()).run(*listing)).data.decode(errors="replace").split("\0")[:-1]
         count = len(fields) // 3  # Two raw fields a file, then one of numbers a file.
         changes = []

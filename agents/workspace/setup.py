@@ -1,4 +1,4 @@
-"""Makes a worktree ready to run: the owner's ignored files, and the project's setup command when it is due."""
+"""Makes a worktree ready to run: the owner's ignored files, and the project's setup when it is due."""
 
 import asyncio
 import fnmatch

@@ -47,7 +47,7 @@ class Submodule:
 
 
 async def submodules(git: Git, source: Path, state: Path, *, show: bool = False) -> list[Submodule]:
-    """All those under `git`'s work tree, nested ones too. `source` is the same place in the owner's checkout."""
+    """All those under `git`'s work tree, nested ones too. `source` is that place in the owner's checkout."""
     if not (git.folder / ".gitmodules").exists():
         return []
     found = []

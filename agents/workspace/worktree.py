@@ -118,13 +118,14 @@ class Worktree:
         for path in (*deleted, *written):
             if not (self.path / path).is_symlink() and os.path.lexists(self.path / path / ".git"):
                 raise KinError(
-                    "{path} is a git repository of its own, which Kin does not commit. Remove its .git folder.",
+                    "{path} is a git repository of its own, which Kin does not commit. "
+                    "Remove its .git folder.",
                     path=path,
                 )
         for module in await submodules(git, self.repository.root, await self.state()):
             if await module.edited():
                 raise KinError(
-                    "Files changed in the submodule {path}. Kin commits only to the project's own repository: "
+                    "Files changed in the submodule {path}. Kin commits only to the project's repository: "
                     "undo them, and add the submodule as a project to change it.",
                     path=module.folder.relative_to(self.path),
                 )
