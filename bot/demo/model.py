@@ -24,7 +24,7 @@ NO_RETRY = {"x-should-retry": "false"}
 
 
 class ScriptedModel:
-    """Serves each role's turns in order. A request whose client left before its turn was ready is not billed."""
+    """Serves each role's turns in order. A request is billed only if its client waits for the turn."""
 
     def __init__(self) -> None:
         self.url = ""
@@ -90,7 +90,7 @@ class ScriptedModel:
         return error(400, f"The script has no turn for {request.role!r}", NO_RETRY)
 
     def _bill(self, request: Request, reply: Reply) -> dict[str, int]:
-        """The tools and system prompt go into the cache once, and are read from it while they stay the same."""
+        """The tools and system prompt are written to the cache once, and read while they stay the same."""
         prefix = json.dumps([request.model, request.body.get("tools"), request.system], ensure_ascii=False)
         cached = "cache_read_input_tokens" if hash(prefix) in self._cached else "cache_creation_input_tokens"
         self._cached.add(hash(prefix))

@@ -1,0 +1,86 @@
+"""Turns the CLI's messages into the engine's few events. Whatever is not known here is skipped."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import (
+    AssistantMessage,
+    Message,
+    RateLimitEvent,
+    RateLimitInfo,
+    ResultMessage,
+    StreamEvent,
+    TextBlock,
+    ToolUseBlock,
+)
+from pydantic_core import from_json
+
+from agents.engine.cost import Meter
+from agents.engine.own_tools import PREFIX
+from agents.engine.protocol import Acted, Drafted, Event, Job, Quota, Said
+
+ANSWER_TOOL = "StructuredOutput"
+TARGETS = ("file_path", "command", "pattern", "url", "query")
+TARGET_LENGTH = 300
+
+
+class Translator:
+    def __init__(self, job: Job[Any], meter: Meter) -> None:
+        self._folder = job.policy.folder
+        self._meter = meter
+        self._has_reply = "reply" in job.answer.model_fields
+        self._answer_json: str | None = None
+        self._draft = ""
+
+    def events(self, message: Message) -> Iterator[Event]:
+        match message:
+            case StreamEvent(event=event):
+                yield from filter(None, (self._meter.read(event), self._drafted(event)))
+            case AssistantMessage(error=None):
+                yield from self._blocks(message)
+            case RateLimitEvent(rate_limit_info=info):
+                yield from _quota(info)
+            case ResultMessage() if spent := self._meter.settle(message.total_cost_usd):
+                yield spent
+
+    def _blocks(self, message: AssistantMessage) -> Iterator[Event]:
+        for block in message.content:
+            if isinstance(block, TextBlock) and block.text.strip():
+                yield Said(block.text)
+            elif isinstance(block, ToolUseBlock) and block.name != ANSWER_TOOL:
+                yield Acted(block.name.removeprefix(PREFIX), self._target(block.input))
+
+    def _target(self, arguments: Mapping[str, Any]) -> str:
+        candidates = (*map(arguments.get, TARGETS), *arguments.values())
+        target = next((value for value in candidates if isinstance(value, str)), "")
+        if "file_path" in arguments and Path(target).is_relative_to(self._folder):
+            target = str(Path(target).relative_to(self._folder))
+        return " ".join(target.split())[:TARGET_LENGTH]
+
+    def _drafted(self, event: Mapping[str, Any]) -> Drafted | None:
+        if event["type"] == "content_block_start":
+            answering = self._has_reply and event["content_block"].get("name") == ANSWER_TOOL
+            self._answer_json = "" if answering else None
+        if event["type"] != "content_block_delta" or self._answer_json is None:
+            return None
+        self._answer_json += event["delta"].get("partial_json", "")
+        draft = _reply_so_far(self._answer_json)
+        if not draft or draft == self._draft:
+            return None
+        self._draft = draft
+        return Drafted(draft)
+
+
+def _reply_so_far(partial: str) -> str:
+    try:
+        fields = from_json(partial, allow_partial="trailing-strings")
+    except ValueError:
+        return ""
+    reply = fields.get("reply") if isinstance(fields, dict) else None
+    return reply if isinstance(reply, str) else ""
+
+
+def _quota(info: RateLimitInfo) -> Iterator[Quota]:
+    used = 1.0 if info.status == "rejected" else info.utilization
+    yield Quota(info.rate_limit_type or "", used, info.resets_at)

@@ -1,0 +1,39 @@
+"""The JSON schema of an answer or a tool's arguments, without what tells a model nothing."""
+
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+DROPPED = {"title", "discriminator"}
+NAMED = {"properties", "$defs", "patternProperties"}
+LITERAL = {"default", "const", "enum", "examples"}
+
+
+def compact_schema(record: type[BaseModel]) -> dict[str, Any]:
+    schema: dict[str, Any] = _compact(record.model_json_schema())
+    return schema
+
+
+def faults(error: ValidationError) -> str:
+    """One line a field, in words that a model can act on."""
+    return "\n".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()
+    )
+
+
+def _compact(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_compact(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    return {
+        keyword: _value(keyword, value)
+        for keyword, value in node.items()
+        if keyword not in DROPPED and not (keyword == "default" and value in (None, "", [], {}))
+    }
+
+
+def _value(keyword: str, value: Any) -> Any:
+    if keyword in NAMED:
+        return {name: _compact(schema) for name, schema in value.items()}
+    return value if keyword in LITERAL else _compact(value)
