@@ -8,6 +8,7 @@ import re
 import stat
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -55,6 +56,7 @@ _MANIFESTS = (
     ),
     *(".tool-versions", ".python-version", ".nvmrc", "mise.toml", ".gitmodules"),
 )
+_MANIFEST = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
 _FOLDER = "folder"
 
 
@@ -113,14 +115,9 @@ async def prepare(
 
 def _inputs(command: str, tracked: dict[str, str], pristine: bool) -> str:
     """A digest of the command, the manifests and lock files, and any script that the command names."""
-    manifest = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
     named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
     named |= {"Makefile"} if "make" in named else set()
-    files = [
-        (path, blob)
-        for path, blob in tracked.items()
-        if path in named or manifest.match(path.rpartition("/")[2]) or path.startswith("requirements/")
-    ]
+    files = [(path, blob) for path, blob in tracked.items() if path in named or _is_manifest(path)]
     return hashlib.sha256(ascii((command, pristine, files)).encode()).hexdigest()
 
 
@@ -132,13 +129,18 @@ def _still_made(
         stamp = Stamp.model_validate_json(stamp_file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
-    intact = stamp.inputs == inputs and all(
-        os.path.lexists(folder / _path(name))
-        if present is None or mark == _FOLDER
-        else present.get(name) == mark
-        for name, mark in stamp.made.items()
-    )
-    return stamp.made if intact else None
+
+    def intact(name: str, mark: str) -> bool:
+        if name not in (present or ()) and not os.path.lexists(folder / _path(name)):
+            # A lock file that setup wrote beside the sources goes with each reset, and nothing is lost.
+            return _is_manifest(name) and name.rpartition("/")[0] not in stamp.made
+        return present is None or mark == _FOLDER or present.get(name) == mark
+
+    return stamp.made if stamp.inputs == inputs and all(starmap(intact, stamp.made.items())) else None
+
+
+def _is_manifest(path: str) -> bool:
+    return bool(_MANIFEST.match(path.rpartition("/")[2])) or path.startswith("requirements/")
 
 
 async def _survey(worktree: Worktree, *, deep: bool) -> dict[str, str]:

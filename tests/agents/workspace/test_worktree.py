@@ -140,13 +140,13 @@ async def test_named_files_are_copied_but_never_through_a_link(root, tree, tmp_p
 @pytest.mark.sandbox
 @pytest.mark.parametrize("pristine", [False, True])
 async def test_setup_runs_until_it_succeeds_and_again_when_its_inputs_change(tree, pristine):
-    async def setup(command="mkdir -p deps && cp uv.lock deps/"):
+    async def setup(command="mkdir -p deps && cp uv.lock deps/ && touch package-lock.json"):
         return await ready(tree, command, pristine=pristine)
 
     assert [(await setup("exit 3")).code for _ in range(2)] == [3, 3]
     assert (await setup()).ok
     write_files(tree.path, {"app.py": "two"})
-    await tree.show(await tree.commit("Code"))
+    await tree.show(await tree.commit("Code", leave_out=("package-lock.json",)))
     assert await setup() is None
     write_files(tree.path, {"uv.lock": "2"})
     await tree.commit("Upgrade")
