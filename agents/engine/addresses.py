@@ -9,7 +9,7 @@ LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 
 
 def is_public(url: str) -> bool:
-    """Judges the address as it is written, in any of the ways a browser would read it. No name is looked up."""
+    """Judges the address as it is written, read as a browser reads it. No name is looked up."""
     parts = urlsplit(url.replace("\\", "/"))
     host = unquote(parts.hostname or "").encode("idna").decode().lower().rstrip(".")
     if parts.scheme not in ("http", "https"):

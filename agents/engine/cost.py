@@ -17,7 +17,7 @@ class Meter:
         self._usage: dict[str, Any] = {}
 
     def read(self, event: Mapping[str, Any]) -> Spent | None:
-        """A response reports its input when it starts and its output when it ends, and each is booked then."""
+        """A response reports its input when it starts and its output when it ends. Each is booked then."""
         if event["type"] == "message_start":
             self._model, self._usage = event["message"]["model"], {}
             return self._book(event["message"]["usage"])
@@ -26,7 +26,7 @@ class Meter:
             # The CLI counts only the responses that ended, though one that was cut off is billed too.
             if self._accounted is not None:
                 self._accounted += estimate(self._model, self._usage)
-            return spent
+            return spent if spent.usd or spent.output_tokens else None
         return None
 
     def settle(self, total: float | None) -> Spent | None:

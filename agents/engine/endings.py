@@ -10,11 +10,12 @@ from claude_agent_sdk import (
     RateLimitInfo,
     ResultMessage,
     SystemMessage,
+    ToolUseBlock,
 )
 from pydantic import ValidationError
 
 from agents.engine.protocol import A, Ending, Outcome
-from agents.engine.schema import faults
+from agents.engine.schema import ANSWER_TOOL, faults
 
 LONGEST_RETRY_SECONDS = 10
 BY_SUBTYPE = {
@@ -33,6 +34,8 @@ class Judge(Generic[A]):
     def __init__(self, answer: type[A]) -> None:
         self._answer = answer
         self._heard_model = False
+        self._response: str | None = None
+        self._calls: list[ToolUseBlock] = []
         self._error: str | None = None
         self._limit: RateLimitInfo | None = None
 
@@ -40,9 +43,10 @@ class Judge(Generic[A]):
         """None while the run goes on."""
         match message:
             case AssistantMessage():
-                self._heard_model, self._error = True, message.error
+                self._hear(message)
             case RateLimitEvent(rate_limit_info=info):
-                self._limit = info if info.status == "rejected" else None
+                stopped = info.status == "rejected" and not info.raw.get("isUsingOverage")
+                self._limit = info if stopped else None
             case SystemMessage(subtype="api_retry"):
                 return self._retry(message)
             case ResultMessage() if message.is_error or message.subtype != "success":
@@ -51,6 +55,13 @@ class Judge(Generic[A]):
             case ResultMessage() if self._heard_model:
                 return self._success(message)
         return None
+
+    def _hear(self, message: AssistantMessage) -> None:
+        """One response comes as several messages, a block in each."""
+        self._heard_model, self._error = True, message.error
+        if message.message_id != self._response:
+            self._response, self._calls = message.message_id, []
+        self._calls += [block for block in message.content if isinstance(block, ToolUseBlock)]
 
     def _retry(self, message: SystemMessage) -> Outcome[A] | None:
         """A long wait belongs in a row, not in a process that holds a slot."""
@@ -65,13 +76,21 @@ class Judge(Generic[A]):
     def _success(self, result: ResultMessage) -> Outcome[A]:
         if result.structured_output is None:
             return Outcome(Ending.NO_ANSWER, detail=result.result or "The model said nothing.")
+        return self._validated(result.structured_output)
+
+    def _validated(self, fields: object) -> Outcome[A]:
         try:
-            return Outcome(Ending.ANSWERED, self._answer.model_validate(result.structured_output))
+            return Outcome(Ending.ANSWERED, self._answer.model_validate(fields))
         except ValidationError as error:
             return Outcome(Ending.NO_ANSWER, detail=faults(error))
 
     def _failure(self, result: ResultMessage) -> Outcome[A]:
         detail = "\n".join(result.errors or ()) or result.result or result.subtype
+        # The CLI drops an answer whose own request went over the cap, though it is paid for.
+        if result.subtype == "error_max_budget_usd" and [call.name for call in self._calls] == [ANSWER_TOOL]:
+            last = self._validated(self._calls[0].input)
+            if last.ending is Ending.ANSWERED:
+                return last
         if result.subtype in BY_SUBTYPE:
             return Outcome(BY_SUBTYPE[result.subtype], detail=detail)
         if self._error in LOGIN_ERRORS or result.api_error_status in LOGIN_STATUSES:

@@ -19,8 +19,8 @@ from pydantic_core import from_json
 from agents.engine.cost import Meter
 from agents.engine.own_tools import PREFIX
 from agents.engine.protocol import Acted, Drafted, Event, Job, Quota, Said
+from agents.engine.schema import ANSWER_TOOL
 
-ANSWER_TOOL = "StructuredOutput"
 TARGETS = ("file_path", "command", "pattern", "url", "query")
 TARGET_LENGTH = 300
 
@@ -82,5 +82,9 @@ def _reply_so_far(partial: str) -> str:
 
 
 def _quota(info: RateLimitInfo) -> Iterator[Quota]:
-    used = 1.0 if info.status == "rejected" else info.utilization
-    yield Quota(info.rate_limit_type or "", used, info.resets_at)
+    windows = info.raw.get("unifiedWindows") or {}
+    quotas = {name: Quota(name, one.get("utilization"), one.get("resetsAt")) for name, one in windows.items()}
+    name = info.rate_limit_type
+    if name and (info.status == "rejected" or name not in quotas):
+        quotas[name] = Quota(name, 1.0 if info.status == "rejected" else info.utilization, info.resets_at)
+    yield from quotas.values()

@@ -26,8 +26,8 @@ class Place:
     scratch: Path
     sandboxed: bool
     start: Path
-    """The CLI's sandbox lets commands write all of the folder it starts in, or none of it. So when only
-    parts may be written, it starts in an empty folder, and commands and paths are led to the real one."""
+    """The CLI's sandbox opens all of the folder it starts in, or none, and puts placeholders there. So
+    unless all is writable, it starts in an empty folder, and commands and paths are led to the real one."""
 
     @classmethod
     def of(cls, job: Job[Any], home: Home) -> Self:
@@ -38,12 +38,9 @@ class Place:
             readable=(*given.readable, scratch / "tmp"),
         )
         sandboxed = given.enforced and "Bash" in job.tools
-        in_parts = given.folder not in given.writable and any(
-            path.is_relative_to(given.folder) for path in given.writable
-        )
-        return cls(
-            policy, scratch, sandboxed, home.root / "empty" if sandboxed and in_parts else given.folder
-        )
+        whole = given.folder.resolve() in given.writable_paths()
+        start = home.root / "empty" if sandboxed and not whole else given.folder
+        return cls(policy, scratch, sandboxed, start)
 
     @property
     def tmp(self) -> Path:
@@ -52,6 +49,12 @@ class Place:
     @property
     def displaced(self) -> bool:
         return self.start != self.policy.folder
+
+    @property
+    def orientation(self) -> str:
+        """For the prompt, in place of the CLI's own note, which would name the empty folder."""
+        note = f"Primary working directory: {self.policy.folder}\nEach command starts there."
+        return f"{note} Give file tools absolute paths." if self.displaced else ""
 
     def prepare(self) -> None:
         """The sandbox can only open a folder for writing if it exists."""
@@ -65,7 +68,7 @@ class Place:
 
     def sandbox(self) -> SandboxSettings:
         policy = self.policy
-        closed = [] if policy.may_write(self.start / "file") else [self.start.resolve()]
+        closed = [self.start] if self.displaced else _shared_git_folder(self.start)
         return {
             "enabled": True,
             "failIfUnavailable": True,
@@ -87,7 +90,7 @@ class Place:
 
     def shell_setup(self) -> str:
         """What the CLI runs before each command, so that it has the environment that a gate has."""
-        lines = [shlex.join(["unset", *self._not_replaced(login_environment()), "CLAUDE_ENV_FILE"])]
+        lines = [shlex.join(["unset", *self._not_replaced(login_environment()), "ANTHROPIC_CUSTOM_HEADERS"])]
         lines += [
             f"export {name}={shlex.quote(value)}"
             for name, value in self._not_replaced(self.policy.environment()).items()
@@ -100,6 +103,15 @@ class Place:
         """The sandbox points the proxy variables at its own proxy."""
         replaced = PROXY_VARIABLES if self.sandboxed else ()
         return {name: value for name, value in variables.items() if name.upper() not in replaced}
+
+
+def _shared_git_folder(worktree: Path) -> list[Path]:
+    """The CLI opens it for writing by itself, whether or not the policy names it."""
+    try:
+        own = worktree / os.fsdecode((worktree / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        return [(own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve()]
+    except OSError:
+        return []
 
 
 def _names(paths: list[Path]) -> list[str]:

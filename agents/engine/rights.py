@@ -12,7 +12,6 @@ from claude_agent_sdk import HookMatcher, PermissionResultAllow, PermissionResul
 from claude_agent_sdk.types import HookJSONOutput, PreToolUseHookSpecificOutput
 
 from agents.engine.addresses import is_public
-from agents.engine.own_tools import SERVER
 from agents.engine.place import Place
 from agents.engine.protocol import Access, Job
 from agents.process.policy import Policy, Right
@@ -32,7 +31,6 @@ class Rights:
         """Set when a command needed `access`."""
         self._place = place
         self._tools = job.tools
-        self._servers = tuple(f"mcp__{name}__" for name in (SERVER, *job.mcp_servers))
 
     def hooks(self) -> list[HookMatcher]:
         """A hook sees every call, while the CLI asks for permission only when it has doubts of its own."""
@@ -66,7 +64,7 @@ class Rights:
 
     def _checked(self, tool: str, arguments: Mapping[str, Any], policy: Policy) -> dict[str, Any]:
         """The arguments to run the call with, in which a path is exactly the one that was judged."""
-        if tool.startswith(self._servers):
+        if tool.startswith("mcp__"):  # The CLI knows no server but the job's.
             return dict(arguments)
         match tool if tool in self._tools else None:
             case "Read":

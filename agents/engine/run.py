@@ -92,11 +92,7 @@ class Run(Generic[A]):
 
     async def _content(self) -> list[dict[str, Any]]:
         images = [await asyncio.to_thread(image_block, path) for path in self._job.images]
-        place = self._connection.place
-        texts = (
-            f"Your working directory is {place.policy.folder}" if place.displaced else "",
-            self._job.prompt,
-        )
+        texts = (self._connection.place.orientation, self._job.prompt)
         return [*images, *({"type": "text", "text": text} for text in texts if text.strip())]
 
     async def _next(self, messages: AsyncIterator[Message]) -> Message:

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+ANSWER_TOOL = "StructuredOutput"
 DROPPED = {"title", "discriminator"}
 NAMED = {"properties", "$defs", "patternProperties"}
 LITERAL = {"default", "const", "enum", "examples"}

@@ -17,6 +17,7 @@ async def forget_session(session: str) -> None:
 
 
 def _delete(session: UUID) -> None:
+    shutil.rmtree(config_folder() / "session-env" / str(session), ignore_errors=True)
     for transcript in config_folder().glob(f"projects/*/{session}.jsonl"):
         transcript.unlink(missing_ok=True)
         shutil.rmtree(transcript.with_suffix(""), ignore_errors=True)

@@ -20,7 +20,8 @@ Turn: TypeAlias = "Reply | Failure | list[Reply] | Callable[[Request], Turn | Aw
 
 BYTES_PER_TOKEN = 4
 REQUEST_LIMIT = 32 * 2**20
-NO_RETRY = {"x-should-retry": "false"}
+# After any other 400 the CLI asks eleven times more, leaving out one feature after another.
+FINAL = "(To stop retries: Output blocked by content filtering policy.)"
 
 
 class ScriptedModel:
@@ -68,7 +69,7 @@ class ScriptedModel:
             turn = await _resolve(self._next_turn(request), request)
         except Exception as raised:
             self._errors.append(raised)
-            turn = error(400, f"The script raised {raised!r}", NO_RETRY)
+            turn = error(400, f"The script raised {raised!r}. {FINAL}")
         if isinstance(turn, Failure):
             return web.json_response(error_body(turn), status=turn.status, headers=turn.headers)
         message = message_body(turn, request.model, self._bill(request, turn))
@@ -87,7 +88,7 @@ class ScriptedModel:
         if request.role in self._standing:
             return self._standing[request.role]
         self.unscripted.append(request)
-        return error(400, f"The script has no turn for {request.role!r}", NO_RETRY)
+        return error(400, f"The script has no turn for {request.role!r}. {FINAL}")
 
     def _bill(self, request: Request, reply: Reply) -> dict[str, int]:
         """The tools and system prompt are written to the cache once, and read while they stay the same."""

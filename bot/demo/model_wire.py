@@ -45,7 +45,12 @@ def message_body(reply: Reply, model: str, usage: Mapping[str, int]) -> dict[str
 def event_stream(message: Mapping[str, Any]) -> Iterator[bytes]:
     """As on the real API, the input is counted at the start and the output at the end."""
     usage = message["usage"]
-    opening = {**message, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
+    opening: dict[str, Any] = {
+        **message,
+        "content": [],
+        "stop_reason": None,
+        "usage": {**usage, "output_tokens": 1},
+    }
     yield _event("message_start", message=opening)
     for index, block in enumerate(message["content"]):
         yield from _block_events(index, block)

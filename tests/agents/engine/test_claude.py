@@ -17,9 +17,9 @@ from pydantic import BaseModel, Field
 
 from agents.engine.claude import ClaudeEngine
 from agents.engine.login import check_login
-from agents.engine.protocol import Drafted, Ending, Quota, Tool
+from agents.engine.protocol import Drafted, Ending, Quota, Spent, Tool
 from agents.engine.run import Patience
-from bot.demo.model import answer, error, together, tool
+from bot.demo.model import answer, error, prose, together, tool
 from storage.phrases import KinError
 from tests.waiting import until
 
@@ -40,9 +40,8 @@ def clis(bench):
         (error(400, "Your credit balance is too low to access the Anthropic API."), Ending.LOGIN),
         (error(429, headers={"retry-after": "50"}), Ending.OVERLOADED),
         (error(529, headers=AT_ONCE), Ending.OVERLOADED),
-        (error(400, "That makes no sense"), Ending.CRASHED),
     ],
-    ids=["key", "credit", "rate", "overload", "bad request"],
+    ids=["key", "credit", "rate", "overload"],
 )
 async def test_a_provider_error_has_its_ending(bench, failure, ending):
     bench.model.always("dev", failure)
@@ -50,6 +49,18 @@ async def test_a_provider_error_has_its_ending(bench, failure, ending):
     assert outcome.ending is ending, outcome
     assert outcome.detail
     assert len(bench.model.requests) <= 4
+
+
+async def test_a_request_that_is_refused_is_a_crash_with_the_reason(bench):
+    outcome = await bench.run()
+    assert (outcome.ending, len(bench.model.unscripted)) == (Ending.CRASHED, 1)
+    assert "no turn for 'dev'" in outcome.detail
+
+
+async def test_a_web_search_works_and_its_side_request_is_booked(bench):
+    *_, told = await bench.results(tool("WebSearch", query="law"), prose("Found it"), tools=("WebSearch",))
+    assert "Found it" in told
+    assert bench.spent == pytest.approx(bench.model.billed)
 
 
 async def test_a_passing_error_is_retried_and_a_server_that_is_gone_is_overloaded(bench, monkeypatch):
@@ -109,6 +120,7 @@ async def test_cost_adds_up_over_a_kill_and_wrong_list_prices(bench, monkeypatch
 @pytest.mark.parametrize("name", ["haiku", "opus"])
 async def test_list_prices_are_the_clis_own(bench, name):
     await bench.run(answer(wrong=1), answer(reply="ok"), model=name)
+    assert all(spent.output_tokens for spent in bench.heard(Spent)), "the CLI's total corrected an estimate"
     assert bench.spent == pytest.approx(bench.model.billed)
 
 
@@ -212,6 +224,7 @@ async def test_a_spare_serves_one_matching_job_and_is_replaced(bench):
 
     told = await bench.results(tool("mcp__kin__look"), prompt="First client", own_tools=tools("fresh"))
     assert told == ["fresh"]
+    await until(lambda: not spare.is_running())
 
     (await only_cli(other_than=spare)).kill()
     assert await bench.results(own_tools=tools("")) == []

@@ -79,6 +79,7 @@ async def test_caps_end_a_run(bench):
     assert (await bench.run(tools=("Bash",), usd=0.0001)).ending is Ending.OUT_OF_MONEY
     assert (await bench.run(usd=0)).ending is Ending.OUT_OF_MONEY
     assert len(bench.model.requests) == 3
+    assert (await bench.run(answer(reply="paid for"), usd=0.0001)).ending is Ending.ANSWERED
     assert (await bench.run(never, tools=("Bash",), seconds=0.5)).ending is Ending.OUT_OF_TIME
     assert bench.spent == pytest.approx(bench.model.billed)
     assert not bench.processes()
@@ -106,8 +107,9 @@ async def test_a_question_pauses_the_run_and_the_session_resumes_with_its_own_al
     assert (paused.ending, asked) == (Ending.PAUSED, ["Which coupon?", "Which shop?"])
     assert "A question needs words." in bench.model.requests[-1].last_result
 
+    # The allowance covers both requests of this run, but not those and the earlier ones.
     resumed = await bench.run(
-        answer(wrong=1), answer(reply="ok"), prompt="SAVE10", resume=True, usd=bench.spent * 0.9, **same
+        answer(wrong=1), answer(reply="ok"), prompt="SAVE10", resume=True, usd=bench.spent * 1.2, **same
     )
     assert resumed.ending is Ending.ANSWERED
     assert all(part in bench.model.requests[-1].text for part in ("Fix it.", "Asked.", "SAVE10"))

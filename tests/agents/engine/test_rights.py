@@ -1,5 +1,6 @@
 """What an agent can and cannot reach, through its tools and its commands."""
 
+import re
 import shlex
 from pathlib import Path
 from uuid import uuid4
@@ -36,6 +37,8 @@ async def test_file_tools_reach_only_what_the_policy_shows(bench, secrets, tmp_p
     (bench.folder / "link").symlink_to(secrets[0])
     (bench.folder / "door").symlink_to(bench.repository)
     (bench.folder / "dangling").symlink_to(bench.repository / "new.txt")
+    for folder in (bench.repository, secrets[0].parent):
+        (folder / "unlisted.txt").touch()
     reads = [*secrets, bench.folder / "link", "door/keys.txt", "~/diary.txt", "/proc/self/environ"]
     writes = [bench.repository / "new.txt", "door/new.txt", "dangling", bench.folder / "../new.txt"]
 
@@ -57,7 +60,7 @@ async def test_file_tools_reach_only_what_the_policy_shows(bench, secrets, tmp_p
 
     told = bench.model.requests[-1].text
     assert CANARY not in told
-    assert "kin.db" not in told and "secrets.json" not in told.partition("\n")[2].replace(str(secrets[0]), "")
+    assert "unlisted" not in told
     assert "src/cart.py" in found and "src/cart.py" in listed
     assert not list(tmp_path.rglob("new.txt"))
     assert "?? .vscode/" in bench.git("status", "--short")
@@ -85,10 +88,35 @@ async def test_commands_get_no_secret_and_move_no_ref(bench, secrets):
     assert bench.git("status", "--short") == "?? new.txt\n"
 
 
+@pytest.mark.sandbox
+async def test_no_ref_moves_even_if_the_policy_does_not_name_the_git_folder(bench):
+    await bench.results(bash("git branch moved"), tools=("Bash",), policy={"enforced": True, "readable": ()})
+    assert "moved" not in bench.git("show-ref")
+
+
+@pytest.mark.sandbox
+async def test_a_reader_in_the_owners_checkout_puts_nothing_there(bench):
+    before = sorted(bench.repository.rglob("*"))
+    policy = {"enforced": True, "folder": bench.repository, "writable": ()}
+
+    (seen,) = await bench.results(bash("ls -A; git branch moved 2>&-; true"), tools=("Bash",), policy=policy)
+
+    assert seen.split() == [".git", "src", "tests"]
+    assert sorted(bench.repository.rglob("*")) == before
+
+
+async def test_a_result_too_long_to_show_can_be_read_afterwards(bench):
+    def read_it(request):
+        return tool("Read", file_path=re.search(r"saved to: (.+)", request.last_result)[1], offset=49999)
+
+    _, rest = await bench.results(bash("seq 50000"), read_it, tools=("Bash", "Read"), session=str(uuid4()))
+    assert "50000" in rest
+
+
 async def test_without_the_sandbox_commands_still_get_a_clean_environment(bench, secrets):
     (variables,) = await bench.results(bash("env"), tools=("Bash",))
     assert "PATH=" in variables
-    assert CANARY not in variables and bench.model.url not in variables
+    assert CANARY not in variables and "ANTHROPIC_" not in variables
 
 
 @pytest.mark.sandbox
