@@ -65,6 +65,9 @@ def _environment(job: Job[Any], place: Place) -> dict[str, str]:
     env = cli_environment() | SWITCHES | {"TMPDIR": str(place.tmp), "CLAUDE_CODE_TMPDIR": str(place.tmp)}
     headers = (env.get("ANTHROPIC_CUSTOM_HEADERS", "").strip(), f"X-Kin-Role: {job.role}")
     env["ANTHROPIC_CUSTOM_HEADERS"] = "\n".join(filter(None, headers))
+    if "ANTHROPIC_API_KEY" in env or "ANTHROPIC_AUTH_TOKEN" in env:
+        # This first line of the system prompt changes with each prompt. A subscription's is left as it is.
+        env["CLAUDE_CODE_ATTRIBUTION_HEADER"] = "0"
     if "Bash" in job.tools:
         env["CLAUDE_ENV_FILE"] = _saved(place.scratch / "shell", place.shell_setup())
     if place.displaced or not job.tools:

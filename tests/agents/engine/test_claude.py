@@ -186,7 +186,10 @@ async def test_tools_and_system_prompt_are_the_same_in_every_worktree(bench, hom
     for folder in (bench.folder, home.folder("worktrees", "SHOP-2")):
         policy = {"folder": folder, "writable": (folder,), "enforced": True}
         await bench.run(
-            answer(reply="ok"), tools=("Read", "Write", "Edit", "Bash"), policy=policy, prompt=folder.name
+            answer(reply="ok"),
+            tools=("Read", "Write", "Edit", "Bash"),
+            policy=policy,
+            prompt=str(folder)[::-1],
         )
 
     first, second = (request.body for request in bench.model.requests)

@@ -107,7 +107,9 @@ async def test_a_reader_in_the_owners_checkout_puts_nothing_there(bench):
 
 async def test_a_result_too_long_to_show_can_be_read_afterwards(bench):
     def read_it(request):
-        return tool("Read", file_path=re.search(r"saved to: (.+)", request.last_result)[1], offset=49999)
+        return tool(
+            "Read", file_path=re.search(r"saved to: (.+)", request.last_result)[1], offset=49999, limit=2
+        )
 
     _, rest = await bench.results(bash("seq 50000"), read_it, tools=("Bash", "Read"), session=str(uuid4()))
     assert "50000" in rest
