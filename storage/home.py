@@ -45,6 +45,10 @@ class Home:
         path.mkdir(parents=True, exist_ok=True)
         return path
 
+    def task_files(self, task_id: str, *parts: str) -> Path:
+        """Diffs, gate logs and documents. They outlive the worktrees, and the task's agents may read them."""
+        return self.folder("tasks", task_id, *parts)
+
     def claim(self) -> BinaryIO | None:
         """The right to run the workers, held until the file is closed. None if another process has it."""
         lock = (self.root / "kin.lock").open("ab")
@@ -59,9 +63,7 @@ class Home:
 def replace_file(path: Path, text: str) -> None:
     """Writes a private file so that a crash leaves the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with os.fdopen(
-        os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8"
-    ) as file:
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())

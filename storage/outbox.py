@@ -51,8 +51,7 @@ async def post(
     """Queues a new message. The one that held `slot` in that conversation collapses."""
     if slot:
         await tx.execute(
-            "UPDATE outbox SET collapsed = 1, revision = revision + 1"
-            " WHERE slot = ? AND NOT collapsed AND address = ?",
+            "UPDATE outbox SET collapsed = 1, revision = revision + 1 WHERE slot = ? AND NOT collapsed AND address = ?",
             slot,
             to,
         )

@@ -23,7 +23,5 @@ def migrate(path: Path, migrations: Path = MIGRATIONS) -> None:
         if version == max(scripts):
             return
         connection.execute("PRAGMA journal_mode = WAL")
-        due = "\n".join(
-            script.read_text(encoding="utf-8") for number, script in scripts.items() if number > version
-        )
+        due = "\n".join(script.read_text(encoding="utf-8") for number, script in scripts.items() if number > version)
         connection.executescript(f"BEGIN IMMEDIATE;\n{due}\nPRAGMA user_version = {max(scripts)};\nCOMMIT;")

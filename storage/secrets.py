@@ -38,9 +38,7 @@ class Secrets:
         except FileNotFoundError:
             return {}
         except ValidationError:
-            raise KinError(
-                "{file} is damaged. Restore it, or delete it to start again.", file=self._path
-            ) from None
+            raise KinError("{file} is damaged. Restore it, or delete it to start again.", file=self._path) from None
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:

@@ -48,9 +48,7 @@ class Settings(BaseSettings):
     heartbeat_url: WebAddress | None = None
 
     timezone: ZoneInfo | None = None
-    quiet_hours: (
-        Annotated[str, Field(pattern=r"^([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d$")] | None
-    ) = None
+    quiet_hours: Annotated[str, Field(pattern=r"^([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d$")] | None = None
     voice_model: str = "base"
 
     approve_plans: ApprovePlans = "risky"

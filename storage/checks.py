@@ -1,0 +1,64 @@
+"""What Kin saw when it examined a commit: the changes, the gates and the proof of a fix."""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+
+from storage.db import Reader, Tx
+from storage.phrases import Phrase
+from storage.record import Record
+
+
+class Proof(StrEnum):
+    PROVEN = "proven"
+    PASSES_WITHOUT_FIX = "passes_without_fix"
+    FAILED_ALREADY = "failed_already"
+    NO_TEST = "no_test"
+    NOT_RUN = "not_run"
+
+
+class GateResult(Record):
+    name: str
+    command: str
+    passed: bool
+    seconds: float
+    excerpt: str
+    """The lines of a failure that matter."""
+    log: Path
+    broken: bool = False
+    """It could not run at all, which is the environment's fault and not the author's."""
+    fails_on_base: bool = False
+
+
+class ChangedFile(Record):
+    path: str
+    added: int
+    removed: int
+    deleted: bool
+
+
+class Check(Record):
+    base: str
+    head: str
+    commit: str
+    """The task as one commit on `base`: what the gates saw and what Merge lands."""
+    files: tuple[ChangedFile, ...]
+    diff: Path
+    gates: tuple[GateResult, ...] = ()
+    proof: Proof | None = None
+    flags: tuple[Phrase, ...] = ()
+    accepted: str | None = None
+    """Why a person let the failed gates through."""
+
+    @property
+    def failed(self) -> tuple[GateResult, ...]:
+        return tuple(gate for gate in self.gates if not gate.passed)
+
+
+async def add(tx: Tx, task_id: str, check: Check) -> None:
+    await tx.insert("checks", task_id=task_id, result=check, created_at=time.time())
+
+
+async def latest(db: Reader, task_id: str) -> Check | None:
+    result = await db.value("SELECT result FROM checks WHERE task_id = ? ORDER BY id DESC LIMIT 1", task_id)
+    return Check.model_validate(result) if result else None

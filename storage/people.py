@@ -1,0 +1,92 @@
+"""The owner, their teammates, and the one-time invitations by which they join."""
+
+import hashlib
+import time
+from enum import StrEnum
+
+from storage.db import Reader, Tx
+from storage.record import Record
+
+
+class Standing(StrEnum):
+    OWNER = "owner"
+    MEMBER = "member"
+    VIEWER = "viewer"
+
+
+class Person(Record):
+    id: int
+    """Their Telegram user id."""
+    name: str
+    role: Standing
+    projects: tuple[str, ...] = ()
+    """What a member or viewer may see. An owner sees everything."""
+    language: str = "en"
+
+
+class Invite(Record):
+    role: Standing
+    projects: tuple[str, ...]
+
+
+LOCAL = Person(id=0, name="terminal", role=Standing.OWNER)
+"""Whoever can run `kin` on this machine."""
+
+KIN = Person(id=-1, name="Kin", role=Standing.OWNER)
+"""Kin itself, acting on a rule that the owner switched on."""
+
+
+async def get(db: Reader, person_id: int) -> Person | None:
+    built_in = {LOCAL.id: LOCAL, KIN.id: KIN}.get(person_id)
+    return built_in or await db.one(Person, "SELECT * FROM people WHERE id = ?", person_id)
+
+
+async def everyone(db: Reader) -> list[Person]:
+    return await db.all(Person, "SELECT * FROM people ORDER BY joined_at")
+
+
+async def first_owner(db: Reader) -> Person | None:
+    sql = "SELECT * FROM people WHERE role = 'owner' ORDER BY from_settings DESC, joined_at LIMIT 1"
+    return await db.one(Person, sql)
+
+
+async def save(tx: Tx, person: Person) -> None:
+    await tx.execute(
+        "INSERT INTO people VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6)"
+        " ON CONFLICT DO UPDATE SET name = ?2, role = ?3, projects = ?4, language = ?5",
+        person.id,
+        person.name,
+        person.role,
+        person.projects,
+        person.language,
+        time.time(),
+    )
+
+
+async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
+    """Whoever the settings named before loses the access that the settings gave them."""
+    await tx.execute("DELETE FROM people WHERE from_settings AND id IS NOT ?", person_id)
+    if person_id is not None:
+        await tx.execute(
+            "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?)"
+            " ON CONFLICT DO UPDATE SET role = 'owner'",
+            person_id,
+            time.time(),
+        )
+
+
+async def add_invite(tx: Tx, code: str, invite: Invite, expires_at: float) -> None:
+    await tx.insert("invites", digest=_digest(code), role=invite.role, projects=invite.projects, expires_at=expires_at)
+
+
+async def take_invite(tx: Tx, code: str) -> Invite | None:
+    sql = "DELETE FROM invites WHERE digest = ? AND expires_at > ? RETURNING role, projects"
+    return await tx.one(Invite, sql, _digest(code), time.time())
+
+
+async def drop_owner_invites(tx: Tx) -> None:
+    await tx.execute("DELETE FROM invites WHERE role = 'owner'")
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(code.encode(errors="replace")).hexdigest()

@@ -1,0 +1,76 @@
+"""Each run of an agent, with what it used and cost."""
+
+import time
+
+from storage.db import Reader, Tx
+from storage.record import Record
+
+
+class Run(Record):
+    id: int
+    role: str
+    model: str
+    project_id: str | None
+    task_id: str | None
+    step_id: int | None
+    session: str | None
+    allowance: float
+    usd: float
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    ending: str | None
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended_at or time.time()) - self.started_at
+
+
+async def begin(tx: Tx, **fields: object) -> int:
+    return await tx.insert("runs", **fields, started_at=time.time())
+
+
+async def spend(tx: Tx, run_id: int, usd: float, tokens: tuple[int, int, int], model: str) -> None:
+    await tx.execute(
+        "UPDATE runs SET usd = usd + ?, input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,"
+        " cached_tokens = cached_tokens + ?, model = coalesce(nullif(?, ''), model) WHERE id = ?",
+        usd,
+        *tokens,
+        model,
+        run_id,
+    )
+
+
+async def end(tx: Tx, run_id: int, ending: str) -> None:
+    await tx.update("runs", run_id, ending=ending, ended_at=time.time())
+
+
+async def end_abandoned(tx: Tx) -> None:
+    """Runs that were open when Kin died end at their last sign of life."""
+    await tx.execute(
+        "UPDATE runs SET ending = 'interrupted',"
+        " ended_at = coalesce((SELECT max(at) FROM events WHERE run_id = runs.id), started_at)"
+        " WHERE ending IS NULL"
+    )
+
+
+async def of_task(db: Reader, task_id: str) -> list[Run]:
+    return await db.all(Run, "SELECT * FROM runs WHERE task_id = ? ORDER BY id", task_id)
+
+
+async def spent_by_project(db: Reader, since: float) -> dict[str | None, float]:
+    sql = "SELECT project_id, sum(usd) FROM runs INDEXED BY runs_by_time WHERE started_at >= ? GROUP BY project_id"
+    return {row[0]: row[1] for row in await db.rows(sql, since)}
+
+
+async def usual_step_cost(db: Reader, project_id: str | None) -> dict[str, float]:
+    """What a step of each role cost on average, over the project's latest runs."""
+    rows = await db.rows(
+        "SELECT role, sum(usd) / count(DISTINCT step_id) FROM"
+        " (SELECT * FROM runs WHERE project_id IS ? ORDER BY started_at DESC LIMIT 300)"
+        " WHERE step_id IS NOT NULL GROUP BY role",
+        project_id,
+    )
+    return {row[0]: row[1] for row in rows}
