@@ -44,9 +44,7 @@ _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
 }
-_INHERITED = re.compile(
-    r"(?!GIT_)|GIT_(SSH|SSL|AUTHOR_|COMMITTER_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))"
-)
+_INHERITED = re.compile(r"(?!GIT_)|GIT_(SSH|SSL|AUTHOR_|COMMITTER_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))")
 _LFS = re.compile(r"(/\S*/)?git[- ]lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?")
 _PLAIN_MERGE = "git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B"
 
@@ -161,9 +159,7 @@ class Git:
 
     def failure(self, command: str, message: str) -> GitError:
         cause = redact(message.strip())[-1500:]
-        return GitError(
-            "git {command} failed in {path}: {cause}", command=command, path=self.folder, cause=cause
-        )
+        return GitError("git {command} failed in {path}: {cause}", command=command, path=self.folder, cause=cause)
 
     def _argv(self, args: Sequence[str]) -> list[str]:
         where = [f"--git-dir={self.git_dir}", f"--work-tree={self.folder}"] if self.git_dir else []

@@ -56,6 +56,9 @@ class Policy:
     hosts: tuple[str, ...] = ()
     """What an agent's commands may reach."""
 
+    commands: tuple[str, ...] = ()
+    """The owner's setup and gate commands. A `bin` folder that one of them names counts as a toolchain."""
+
     enforced: bool = True
     """False only when the owner chose to run without the OS sandbox."""
 
@@ -73,9 +76,7 @@ class Policy:
     def protected_paths(self) -> list[Path]:
         """Never writable, even inside what is: `.git` files, and the git folders among the readable."""
         links = [folder / ".git" for folder in self._contained([self.folder, *self.writable])]
-        return [
-            path for path in (*links, *self._git_folders()) if os.path.lexists(path) and not path.is_symlink()
-        ]
+        return [path for path in (*links, *self._git_folders()) if os.path.lexists(path) and not path.is_symlink()]
 
     def environment(self) -> dict[str, str]:
         """All that a command inherits."""
@@ -101,7 +102,7 @@ class Policy:
 
     @cached_property
     def toolchains(self) -> dict[Path, Path]:
-        return toolchains([*machine_paths(), *owner_homes()], self._private())
+        return toolchains([*machine_paths(), *owner_homes()], self._private(), self.commands)
 
     def _git_folders(self) -> list[Path]:
         return [path for path in _real(self.readable) if (path / "HEAD").is_file()]

@@ -60,9 +60,7 @@ async def run_program(
                 await _drain_forever(output.reader)
         finally:
             os.close(output.reader)
-    return Finished(
-        TIMED_OUT if code is None else code, output.tail, time.monotonic() - started, code is None
-    )
+    return Finished(TIMED_OUT if code is None else code, output.tail, time.monotonic() - started, code is None)
 
 
 async def _start(
@@ -88,9 +86,7 @@ async def _start(
                 limit=LINE_BYTES,
             )
     except (OSError, ValueError) as error:
-        raise KinError(
-            "Cannot start a command in {folder}: {cause}", folder=launch.place, cause=error
-        ) from None
+        raise KinError("Cannot start a command in {folder}: {cause}", folder=launch.place, cause=error) from None
     except asyncio.CancelledError:
         await launch.stop()
         raise

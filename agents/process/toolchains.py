@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ _KNOWN = (
     *(".local/share/pipx/venvs", ".local/pipx/venvs", ".local/share/pypoetry/venv", ".local/share/pnpm"),
     *("Library/pnpm", "Library/Application Support/fnm", "Library/Application Support/pypoetry/venv"),
 )
+_NAMED_BIN = re.compile(r"(?<![\w.$}-])(~?/(?:[^\s'\";&|:]+/)?bin)/")
 _CREDENTIALS = (
     *(
         ".ssh",
@@ -43,12 +45,12 @@ def owner_homes() -> list[Path]:
     return [home for home in dict.fromkeys(map(Path.resolve, homes)) if home != home.parent]
 
 
-def toolchains(covered: Sequence[Path], private: Sequence[Path]) -> dict[Path, Path]:
+def toolchains(covered: Sequence[Path], private: Sequence[Path], commands: Sequence[str] = ()) -> dict[Path, Path]:
     """Toolchains that `covered` would hide, each with its real path. None overlaps a `private` path."""
     homes = owner_homes()
     private = [*private, *(home / name for home in homes for name in _CREDENTIALS)]
     found: dict[Path, Path] = {}
-    for path in sorted(filter(os.path.exists, set(_candidates(homes)))):
+    for path in sorted(filter(os.path.exists, set(_candidates(homes, commands)))):
         if _within(path, list(found)) and not path.is_symlink():
             continue
         real = path.resolve()
@@ -58,15 +60,14 @@ def toolchains(covered: Sequence[Path], private: Sequence[Path]) -> dict[Path, P
     return found
 
 
-def _candidates(homes: list[Path]) -> Iterator[Path]:
+def _candidates(homes: list[Path], commands: Sequence[str]) -> Iterator[Path]:
     yield from (home / name for home in homes for name in _KNOWN)
     yield from (Path(value) for name in TOOLCHAIN_VARIABLES if (value := os.getenv(name, "")).startswith("/"))
-    for entry in map(Path, search_path()):
+    named = [folder for command in commands for folder in _NAMED_BIN.findall(command)]
+    for entry in (Path(folder).expanduser() for folder in (*search_path(), *named)):
         yield entry
         if entry.name == "bin" and entry.parent not in homes:
-            yield from (
-                entry.with_name(name) for name in ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-            )
+            yield from (entry.with_name(name) for name in ("lib", "lib64", "libexec", "include", "pyvenv.cfg"))
 
 
 def _within(path: Path, folders: Sequence[Path]) -> bool:

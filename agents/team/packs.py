@@ -69,9 +69,7 @@ def _copy(source: Path, draft: Path) -> None:
     size = 0
     for count, file in enumerate(_walk(source), 1):
         if not Path(os.path.realpath(file)).is_relative_to(source):
-            raise KinError(
-                "{file} is a link that leads out of the pack. Put the file itself there.", file=file
-            )
+            raise KinError("{file} is a link that leads out of the pack. Put the file itself there.", file=file)
         data = file.suffix in DATA_SUFFIXES and file.is_file()
         size += file.stat().st_size if data else 0
         if count > MAX_FILES or size > MAX_BYTES:

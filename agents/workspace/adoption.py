@@ -23,18 +23,14 @@ async def find_repository(path: Path) -> tuple[Path, str]:
     await _require_recent(git)
     found = await git.run("rev-parse", "--show-toplevel", accept=(0, 128))
     if "not a git repository" in found.complaint:
-        raise KinError(
-            "{path} is not a git repository. Run `git init` there and make a first commit.", path=path
-        )
+        raise KinError("{path} is not a git repository. Run `git init` there and make a first commit.", path=path)
     if "must be run in a work tree" in found.complaint:
         raise KinError("{path} is a git folder with no checkout. Give the path of a checkout.", path=path)
     if found.code:
         raise git.failure("rev-parse", found.complaint)
     root = Path(found.text)
     if not root.samefile(path):
-        raise KinError(
-            "{path} is inside the repository {root}. Give that path instead.", path=path, root=root
-        )
+        raise KinError("{path} is inside the repository {root}. Give that path instead.", path=path, root=root)
     return root, await _default_branch(git)
 
 
@@ -71,8 +67,7 @@ async def _require_recent(git: Git) -> None:
     version = await git("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise KinError(
-            "Kin needs git {needed} or newer, and found {version}. "
-            "On Ubuntu 22.04, get it from ppa:git-core/ppa.",
+            "Kin needs git {needed} or newer, and found {version}. On Ubuntu 22.04, get it from ppa:git-core/ppa.",
             needed=".".join(map(str, OLDEST_GIT)),
             version=version,
         )
@@ -91,7 +86,6 @@ async def _default_branch(git: Git) -> str:
         if name in branches:
             return name
     raise KinError(
-        "{path} is not on a branch, and has no obvious default one. "
-        "Switch to the branch that work should land on.",
+        "{path} is not on a branch, and has no obvious default one. Switch to the branch that work should land on.",
         path=git.folder,
     )

@@ -44,9 +44,7 @@ async def fast_forward(git: Git, branch: str, tip: str, commit: str) -> Advance:
     if await checkout("symbolic-ref", "HEAD") != ref:
         raise checkout.failure("merge", f"HEAD is no longer {ref}")
     options = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--quiet")
-    merged = await replace(checkout, env={"GIT_REFLOG_ACTION": "kin"}).run(
-        "merge", *options, commit, accept=(0, 1)
-    )
+    merged = await replace(checkout, env={"GIT_REFLOG_ACTION": "kin"}).run("merge", *options, commit, accept=(0, 1))
     if not merged.code:
         return Advance(moved=True)
     # Status does not show an edit to a file marked assume-unchanged, but the merge lists it.
@@ -71,9 +69,7 @@ def _refuse_during_rebase(git: Git, branch: str) -> None:
         for name in state.glob("rebase-*/head-name"):
             if os.fsdecode(name.read_bytes()).strip() == f"refs/heads/{branch}":
                 link = state / "gitdir"
-                folder = (
-                    (state / os.fsdecode(link.read_bytes()).strip()).parent if link.exists() else git.folder
-                )
+                folder = (state / os.fsdecode(link.read_bytes()).strip()).parent if link.exists() else git.folder
                 raise _unfinished("rebase", branch, folder)
 
 
@@ -92,9 +88,7 @@ async def _checkout_of(git: Git, ref: str) -> Path | None:
 async def _in_the_way(checkout: Git, tip: str, commit: str) -> tuple[str, ...]:
     raw = (await checkout.run("diff-tree", "-r", "-z", "--no-renames", "--name-status", tip, commit)).fields
     changed = dict(zip(raw[1::2], raw[::2], strict=True))
-    status = await checkout.run(
-        "status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all"
-    )
+    status = await checkout.run("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
     local = {entry[3:] for entry in status.fields} & changed.keys()
     for path in (path for path, kind in changed.items() if kind == "A"):
         local |= {name for name in _occupants(checkout.folder, Path(path)) if not _leaves(name, changed)}

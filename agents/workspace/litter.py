@@ -21,12 +21,8 @@ _PLACEHOLDERS = {
 
 def without_litter(folder: Path, untracked: list[str]) -> list[str]:
     """Drops what no pattern tells: virtual environments of any name, and the CLI sandbox's placeholders."""
-    environments = tuple(
-        path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
-    )
-    return [
-        path for path in untracked if not path.startswith(environments) and not _is_placeholder(folder, path)
-    ]
+    environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
+    return [path for path in untracked if not path.startswith(environments) and not _is_placeholder(folder, path)]
 
 
 def delete(path: Path) -> None:

@@ -136,9 +136,7 @@ class Repository:
         git = await self.git()
         to.parent.mkdir(parents=True, exist_ok=True)
         with to.open("wb") as file:
-            await git.run(
-                "diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, head, "--", to=file
-            )
+            await git.run("diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", base, head, "--", to=file)
 
     async def read(self, commit: str, path: str) -> str | None:
         """A file's text, or None where the commit has no such file."""
@@ -149,9 +147,7 @@ class Repository:
         match entry.text.split(" "):
             case [blob, "blob", size] if size.isdecimal():
                 if int(size) > READ_BYTES:
-                    raise KinError(
-                        "{path} is over {size} MB, too large to read.", path=path, size=READ_BYTES >> 20
-                    )
+                    raise KinError("{path} is over {size} MB, too large to read.", path=path, size=READ_BYTES >> 20)
                 return (await git.run("cat-file", "blob", blob)).data.decode("utf-8-sig", errors="replace")
         return None
 
@@ -183,9 +179,7 @@ class Repository:
         if any((await self.git_dir()).glob("lfs/objects/*")):  # Git LFS would upload from a hook.
             await git.remote("lfs", "push", "--", remote, commit, seconds=PUSH_SECONDS)
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-        await git.remote(
-            "push", *options, "--", remote, f"{commit}:refs/heads/{branch}", seconds=PUSH_SECONDS
-        )
+        await git.remote("push", *options, "--", remote, f"{commit}:refs/heads/{branch}", seconds=PUSH_SECONDS)
 
     async def _ref(self, name: str) -> str | None:
         found = await (await self.git()).run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))
@@ -203,9 +197,7 @@ class Repository:
         ours = "refs/kin/upstream/" + hashlib.sha256(os.fsencode(f"{remote} {theirs}")).hexdigest()[:16]
         options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
         with contextlib.suppress(GitError):
-            await git.remote(
-                "fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS
-            )
+            await git.remote("fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS)
         return await self._ref(ours)
 
 

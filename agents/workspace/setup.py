@@ -89,9 +89,7 @@ async def prepare(
     stamp_file = await worktree.state() / "kin-setup.json"
     inputs = await asyncio.to_thread(_inputs, command or "", tracked, pristine)
     present = await _survey(worktree, deep=pristine)
-    made = await asyncio.to_thread(
-        _still_made, stamp_file, inputs, worktree.path, present if pristine else None
-    )
+    made = await asyncio.to_thread(_still_made, stamp_file, inputs, worktree.path, present if pristine else None)
     if pristine:
         await asyncio.to_thread(_sweep, worktree.path, present.keys() - (made or {}).keys())
     await asyncio.to_thread(copy_files, root, worktree.path, files)
@@ -104,11 +102,7 @@ async def prepare(
         if pristine:
             await worktree.restore()  # An installer may rewrite a lock file, and gates judge the commit.
         copied = {_key(file) for file in files}
-        made = {
-            name: mark
-            for name, mark in (await _survey(worktree, deep=pristine)).items()
-            if name not in copied
-        }
+        made = {name: mark for name, mark in (await _survey(worktree, deep=pristine)).items() if name not in copied}
         await asyncio.to_thread(replace_file, stamp_file, Stamp(inputs=inputs, made=made).model_dump_json())
     return finished
 
@@ -121,9 +115,7 @@ def _inputs(command: str, tracked: dict[str, str], pristine: bool) -> str:
     return hashlib.sha256(ascii((command, pristine, files)).encode()).hexdigest()
 
 
-def _still_made(
-    stamp_file: Path, inputs: str, folder: Path, present: dict[str, str] | None
-) -> dict[str, str] | None:
+def _still_made(stamp_file: Path, inputs: str, folder: Path, present: dict[str, str] | None) -> dict[str, str] | None:
     """What the last setup made, or None when it has to run again."""
     try:
         stamp = Stamp.model_validate_json(stamp_file.read_bytes())

@@ -41,9 +41,7 @@ class Submodule:
         if not self.git:
             return any(self.folder.iterdir())
         status = await self.git.run("diff-files", "--numstat", "--ignore-submodules=all")
-        return bool(
-            status.data or await self.git("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER)
-        )
+        return bool(status.data or await self.git("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER))
 
 
 async def submodules(git: Git, source: Path, state: Path, *, show: bool = False) -> list[Submodule]:

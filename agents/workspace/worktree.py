@@ -118,8 +118,7 @@ class Worktree:
         for path in (*deleted, *written):
             if not (self.path / path).is_symlink() and os.path.lexists(self.path / path / ".git"):
                 raise KinError(
-                    "{path} is a git repository of its own, which Kin does not commit. "
-                    "Remove its .git folder.",
+                    "{path} is a git repository of its own, which Kin does not commit. Remove its .git folder.",
                     path=path,
                 )
         for module in await submodules(git, self.repository.root, await self.state()):

@@ -1,0 +1,96 @@
+"""The one way to ask a person for a decision, and the one way they give it."""
+
+from typing import Any
+
+from agents.rights import Right, may, require
+from storage import approvals, events, outbox, people, waits
+from storage.approvals import Approval, Choice, Proposal, State
+from storage.db import Reader, Tx
+from storage.people import Person
+from storage.phrases import KinError, phrase
+from storage.waits import Reason, Wait
+
+APPROVE = Choice(key="approve", label=phrase("Approve"), tone="success")
+DISCARD = Choice(key="discard", label=phrase("Discard"), tone="danger")
+RETRY = Choice(key="retry", label=phrase("Retry"), tone="primary")
+CHANGE = Choice(key="change", label=phrase("Change"), asks=phrase("What should change?"), by_reply=True)
+
+
+class AlreadyDecided(KinError):
+    pass
+
+
+async def ask(tx: Tx, proposal: Proposal) -> Approval:
+    reader = await people.get(tx, proposal.address.chat) if proposal.address.chat else None
+    if proposal.owner_only and reader and not may(reader, Right.OWN):
+        proposal = proposal.model_copy(update={"address": outbox.OWNER})
+    approval = await approvals.add(tx, proposal)
+    await _record(tx, "approval.asked", approval)
+    if approval.slot is None:
+        await show(tx, approval, approval.address)
+    return approval
+
+
+async def ask_and_wait(tx: Tx, proposal: Proposal, holder: str, reason: Reason) -> None:
+    """`holder` is not worked on again until the decision has been carried out."""
+    approval = await ask(tx, proposal)
+    await waits.add(tx, Wait(holder=holder, reason=reason, task_id=approval.task_id, approval_id=approval.id))
+
+
+async def show(tx: Tx, approval: Approval, to: outbox.Address) -> None:
+    await outbox.post(tx, to, "approval", slot=approval.card_slot, task_id=approval.task_id, approval_id=approval.id)
+
+
+async def open_choice(db: Reader, actor: Person, approval_id: int, key: str) -> tuple[Approval, Choice]:
+    """Raises unless this person could make this choice now."""
+    approval = await approvals.get(db, approval_id)
+    require(actor, _right(approval), approval.project_id)
+    if approval.state is State.DECIDED:
+        raise AlreadyDecided("That was already decided.")
+    if approval.state is State.WITHDRAWN:
+        raise AlreadyDecided("That card is out of date. Use the newest one.")
+    if choice := approval.option(key):
+        return approval, choice
+    known = ", ".join(choice.key for choice in approval.choices)
+    raise KinError("{choice} is not one of the choices: {known}.", choice=key, known=known)
+
+
+async def decide(tx: Tx, actor: Person, approval_id: int, key: str, comment: str = "") -> Choice:
+    """Stores the decision, once. The department that asked carries it out."""
+    approval, choice = await open_choice(tx, actor, approval_id, key)
+    if choice.asks and not comment.strip():
+        raise KinError("That choice needs a comment. {question}", question=choice.asks)
+    await approvals.close(tx, approval.id, State.DECIDED, key, comment.strip(), actor.id)
+    await _record(tx, "approval.decided", approval, actor.id, choice=key, comment=comment.strip())
+    await outbox.redraw(tx, approval.card_slot)
+    return choice
+
+
+async def withdraw(tx: Tx, approval: Approval) -> None:
+    """Its buttons stop working, and whatever waited for it goes on."""
+    await approvals.close(tx, approval.id, State.WITHDRAWN)
+    await waits.release(tx, approval_id=approval.id)
+    await _record(tx, "approval.withdrawn", approval)
+    await outbox.redraw(tx, approval.card_slot)
+
+
+async def waiting_for(db: Reader, person: Person) -> list[Approval]:
+    return [one for one in await approvals.pending(db) if may(person, _right(one), one.project_id)]
+
+
+def _right(approval: Approval) -> Right:
+    return Right.OWN if approval.owner_only else Right.WORK
+
+
+async def _record(tx: Tx, kind: str, approval: Approval, person_id: int | None = None, **data: Any) -> None:
+    await events.record(
+        tx,
+        kind,
+        project_id=approval.project_id,
+        task_id=approval.task_id,
+        person_id=person_id,
+        approval_id=approval.id,
+        about=approval.kind,
+        subject=approval.subject,
+        **data,
+    )

@@ -1,0 +1,108 @@
+"""A department is a part of the company: its background work, and how it follows what happens elsewhere."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from loguru import logger
+
+from agents.workers import Worker, keep_up
+from storage import approvals, events, outbox, state, waits
+from storage.approvals import Approval
+from storage.db import Database, Reader, Tx
+from storage.events import Event
+from storage.phrases import KinError, phrase
+from storage.waits import Wait
+
+Reaction = Callable[[Tx, Event], Awaitable[None]]
+Decision = Callable[[Tx, Approval], Awaitable[None]]
+
+DECIDED = "approval.decided"
+CURSOR = "events.followed"
+
+
+@dataclass(frozen=True)
+class Department:
+    """Reactions and decisions only write rows. Each is called exactly once, in order, even across a crash."""
+
+    workers: tuple[Worker, ...] = ()
+    reactions: Mapping[str, Reaction] = field(default_factory=dict)
+    """By event kind."""
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
+    """By approval kind."""
+
+
+async def run_departments(db: Database, departments: Sequence[Department]) -> None:
+    async with asyncio.TaskGroup() as group:
+        group.create_task(db.notice_other_processes())
+        group.create_task(keep_up(db, ["events"], _Follower(db, departments).catch_up))
+        group.create_task(keep_up(db, ["waits"], partial(_end_timed_waits, db)))
+        for department in departments:
+            for worker in department.workers:
+                group.create_task(worker())
+
+
+async def caught_up(db: Reader) -> bool:
+    """Whether every decision made so far has been carried out."""
+    followed = int(await state.get(db, CURSOR) or 0)
+    return await events.first_between(db, followed, await events.last_id(db), [DECIDED]) is None
+
+
+class _Follower:
+    def __init__(self, db: Database, departments: Sequence[Department]) -> None:
+        self._db = db
+        self._decisions = {kind: one for department in departments for kind, one in department.decisions.items()}
+        self._reactions: dict[str, list[Reaction]] = {DECIDED: [self._carry_out]}
+        for department in departments:
+            for kind, reaction in department.reactions.items():
+                self._reactions.setdefault(kind, []).append(reaction)
+        self._seen: int | None = None
+
+    async def catch_up(self) -> None:
+        if self._seen is None:
+            self._seen = int(await state.get(self._db, CURSOR) or 0)
+        newest = await events.last_id(self._db)
+        while event := await events.first_between(self._db, self._seen, newest, self._reactions):
+            async with self._db.transaction() as tx:
+                for reaction in self._reactions[event.kind]:
+                    await _react(tx, reaction, event)
+                if event.kind == DECIDED:
+                    await _tell_tasks(tx, await waits.release(tx, approval_id=event.data["approval_id"]))
+                await state.put(tx, CURSOR, event.id)
+            self._seen = event.id
+        self._seen = max(self._seen, newest)
+
+    async def _carry_out(self, tx: Tx, event: Event) -> None:
+        approval = await approvals.get(tx, event.data["approval_id"])
+        if decision := self._decisions.get(approval.kind):
+            await decision(tx, approval)
+
+
+async def _react(tx: Tx, reaction: Reaction, event: Event) -> None:
+    """One reaction's failure is reported and skipped, or it would hold up every event behind it."""
+    try:
+        async with tx.attempt():
+            await reaction(tx, event)
+    except KinError as error:
+        await outbox.notify(tx, outbox.OWNER, error.phrase, task_id=event.task_id)
+    except Exception:
+        logger.exception("A reaction to {} failed", event.kind)
+        notice = phrase(
+            "Kin hit an error of its own while handling {event}. Its log has the details.", event=event.kind
+        )
+        await outbox.notify(tx, outbox.OWNER, notice, task_id=event.task_id)
+
+
+async def _end_timed_waits(db: Database) -> float | None:
+    until = await waits.next_expiry(db)
+    if until is not None and until <= time.time():
+        async with db.transaction() as tx:
+            await _tell_tasks(tx, await waits.release_expired(tx))
+    return until
+
+
+async def _tell_tasks(tx: Tx, ended: list[Wait]) -> None:
+    for task_id in {wait.task_id for wait in ended if wait.task_id}:
+        await outbox.redraw(tx, waits.for_task(task_id))

@@ -1,0 +1,49 @@
+"""After a task ends: its worktrees go, unsaved work is kept under a ref, and the PM records what it taught."""
+
+import asyncio
+import shutil
+
+from loguru import logger
+
+from agents.office import Office
+from agents.pipeline.site import Site, task_site, worktrees_of
+from agents.pm import lessons
+from agents.runner import Runner
+from storage import memory, steps, tasks
+from storage.phrases import KinError
+from storage.tasks import Task
+
+
+async def close_task(office: Office, runner: Runner, task: Task) -> None:
+    folder = worktrees_of(office.home, task.id)
+    try:
+        if folder.exists() and (site := await task_site(office, task)):
+            await _clear(office, site, task)
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+    except KinError as error:
+        logger.warning("The worktrees of {} stay in {}: {}", task.id, folder, error)
+    learnt = await lessons(office, runner, task) if task.merged and not task.reverts else ()
+    async with office.db.transaction() as tx:
+        for decision in learnt:
+            try:
+                async with tx.attempt():
+                    await memory.add_decision(tx, task.project_id or "", decision, task.id)
+            except KinError as error:
+                logger.warning("A lesson of {} was not recorded: {}", task.id, error)
+        await tasks.change(tx, task.id, closed=True)
+
+
+async def _clear(office: Office, site: Site, task: Task) -> None:
+    for step in await steps.of_task(office.db, task.id):
+        worktree = site.worktree(str(step.lane))
+        if step.begun and step.start and worktree.path.exists():
+            leave_out = site.project.settings.copy_files
+            unsaved = await worktree.commit(f"{task.id} {step.spec.role}: unfinished", leave_out=leave_out)
+            if unsaved != step.start:
+                await site.repository.keep(f"{task.id}-step-{step.id}", unsaved)
+    for path in worktrees_of(office.home, task.id).iterdir():
+        if path.is_dir():
+            await site.worktree(path.name).remove()
+    await site.repository.forget(f"{task.id}-offered")
+    if task.merged:
+        await site.repository.forget(task.id)

@@ -1,0 +1,64 @@
+"""Reading a change and a gate's output: which files are tests, what deserves a flag, which lines matter."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from storage.checks import ChangedFile
+from storage.phrases import Phrase, phrase
+
+EXCERPT_LINES = 14
+LINE_WIDTH = 200
+FILES_NAMED = 5
+
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|e2e|testdata|testing)/|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$"
+    r"|[._-](test|spec)s?\.\w+$|[a-z]Tests?\.\w+$"
+)
+_TEST_GATE = re.compile(r"test|spec|jest|mocha|\btox\b|\bnox\b|phpunit|\bava\b", re.IGNORECASE)
+_GATE_CONFIGURATION = re.compile(
+    r"(^|/)(\.github/workflows/.*|\.ci/.*|\.gitlab-ci\.yml|Makefile|justfile|pyproject\.toml|setup\.cfg|tox\.ini"
+    r"|\.?pytest\.ini|conftest\.py|noxfile\.py|\.?ruff\.toml|\.flake8|\.?mypy\.ini|package\.json|tsconfig[^/]*\.json"
+    r"|\.(eslint|mocha)rc[^/]*|(eslint|jest|vitest|playwright)\.config\.\w+|\.golangci\.\w+|phpunit\.xml[^/]*)$"
+)
+_TROUBLE = re.compile(r"error|fail|assert|exception|panic|expected|not ok|✕|✗|^E\s", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def gates_of_tests(gates: Mapping[str, str]) -> dict[str, str]:
+    return {name: command for name, command in gates.items() if _TEST_GATE.search(f"{name} {command}")}
+
+
+def configures_gates(path: str, gates: Mapping[str, str]) -> bool:
+    """A well-known configuration file, or a script that a gate's command names."""
+    named = {str(PurePosixPath(word)) for command in gates.values() for word in re.findall(r"[\w./-]+", command)}
+    return bool(_GATE_CONFIGURATION.search(path)) or (path in named and not is_test(path))
+
+
+def flags(files: Sequence[ChangedFile], gates: Mapping[str, str]) -> tuple[Phrase, ...]:
+    """Ways in which a change may have made its own gates easier to pass."""
+    deleted = [file.path for file in files if is_test(file.path) and file.deleted]
+    shrunk = [file.path for file in files if is_test(file.path) and not file.deleted and file.removed > file.added]
+    configured = [file.path for file in files if configures_gates(file.path, gates)]
+    found = (
+        (deleted, phrase("Deletes tests: {files}", files=_some(deleted))),
+        (shrunk, phrase("Removes lines from tests: {files}", files=_some(shrunk))),
+        (configured, phrase("Edits gate configuration: {files}", files=_some(configured))),
+    )
+    return tuple(flag for paths, flag in found if paths)
+
+
+def excerpt(output: str) -> str:
+    """The last lines that speak of a failure, with the closing lines, in their order."""
+    lines = [line.rstrip()[:LINE_WIDTH] for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    telling = [number for number, line in enumerate(lines) if _TROUBLE.search(line)]
+    closing = range(max(len(lines) - (3 if telling else EXCERPT_LINES), 0), len(lines))
+    return "\n".join(lines[number] for number in sorted({*telling, *closing})[-EXCERPT_LINES:])
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:FILES_NAMED]) + (", …" if len(paths) > FILES_NAMED else "")

@@ -1,0 +1,64 @@
+"""Running a project's gates on exactly one commit, in a worktree that no agent has touched."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from agents.pipeline.evidence import excerpt
+from agents.pipeline.site import Site
+from agents.process.command import Finished, run_command, run_trusted
+from storage.checks import GateResult
+from storage.phrases import KinError
+
+CANNOT_RUN = (126, 127)
+
+
+async def run_gates(site: Site, commit: str, gates: Mapping[str, str], logs: Path) -> tuple[GateResult, ...]:
+    """A failed setup comes back as a broken gate called `setup`."""
+    settings, worktree = site.project.settings, site.worktree("gates")
+    await worktree.show(commit)
+    log = logs / f"{commit[:12]}.setup.log"
+    setup = await site.set_up(worktree, log, pristine=True)
+    if setup and not setup.ok:
+        return (_result("setup", settings.setup or "", setup, log).model_copy(update={"broken": True}),)
+    policy = replace(site.policy_for(worktree), network=settings.gate_network)
+    results = []
+    for name, command in gates.items():
+        log = logs / f"{commit[:12]}-{name}.log"
+        finished = await run_command(command, policy, seconds=settings.gate_minutes * 60, log=log, env={"CI": "1"})
+        results.append(_result(name, command, finished, log))
+    return tuple(results)
+
+
+def _result(name: str, command: str, finished: Finished, log: Path) -> GateResult:
+    timeout = f"\n(stopped after {finished.seconds:.0f} s)" if finished.timed_out else ""
+    return GateResult(
+        name=name,
+        command=command,
+        passed=finished.ok,
+        seconds=finished.seconds,
+        excerpt="" if finished.ok else (excerpt(finished.tail) + timeout).strip(),
+        log=log,
+        broken=finished.code in CANNOT_RUN,
+    )
+
+
+@asynccontextmanager
+async def services(site: Site, base: str, logs: Path) -> AsyncIterator[None]:
+    """Service commands need the owner's rights, so they see only `base`, which is already merged."""
+    settings, worktree = site.project.settings, site.worktree("services")
+    if not settings.services_up:
+        yield
+        return
+    seconds = settings.gate_minutes * 60
+    await worktree.show(base)
+    try:
+        started = await run_trusted(settings.services_up, worktree.path, seconds=seconds, log=logs / "services.log")
+        if not started.ok:
+            raise KinError("The project's services did not start:\n{output}", output=excerpt(started.tail))
+        yield
+    finally:
+        if settings.services_down:
+            await asyncio.shield(run_trusted(settings.services_down, worktree.path, seconds=seconds))

@@ -1,0 +1,95 @@
+"""Landing an approved change on the base branch: one commit, by fast-forward, exactly once."""
+
+import asyncio
+
+from agents.office import Office
+from agents.pipeline import lifecycle, verdicts
+from agents.pipeline.checking import Checker
+from agents.pipeline.site import Site, task_site
+from storage import checks, outbox, tasks
+from storage.checks import Check
+from storage.phrases import KinError, phrase
+from storage.tasks import Task
+from storage.waits import Reason
+
+
+class Merger:
+    """One call takes one step towards landing. The task stays due until it has left `merging`."""
+
+    def __init__(self, office: Office, checker: Checker) -> None:
+        self._office = office
+        self._db = office.db
+        self._checker = checker
+
+    async def run(self, task: Task) -> None:
+        site = await task_site(self._office, task)
+        assert site, "only a project's task can have a commit"
+        repository, branch = site.repository, site.project.branch
+        check = await checks.latest(self._db, task.id)
+        if check is None:
+            await self._make_revert(site, task)
+        elif await repository.contains(await repository.tip(branch), check.commit):
+            await self._landed(site, task, check)  # Kin went down between moving the branch and saying so.
+        elif await repository.base_tip(branch, fetch=True) != check.base:
+            await self._recombine(site, task, check.head, check)
+        elif site.project.settings.landing == "pull_request":
+            async with self._db.transaction() as tx:
+                await lifecycle.hold(tx, await lifecycle.current(tx, task), Reason.PULL_REQUEST)
+                await lifecycle.record(tx, task, "task.proposed", commit=check.commit)
+        else:
+            await asyncio.shield(self._advance(site, task, check))
+
+    async def _advance(self, site: Site, task: Task, check: Check) -> None:
+        try:
+            advance = await site.repository.advance(site.project.branch, check.commit)
+            if advance.in_the_way:
+                raise KinError(
+                    "Not merged: your own changes to {files} in {path} are in the way."
+                    " Commit or move them, then tap again.",
+                    files=", ".join(advance.in_the_way[:10]),
+                    path=site.project.path,
+                )
+        except KinError as error:
+            async with self._db.transaction() as tx:
+                await verdicts.offer_merge(tx, await lifecycle.current(tx, task), check, error.phrase)
+        else:
+            if advance.moved:
+                await self._landed(site, task, check)
+
+    async def _landed(self, site: Site, task: Task, check: Check) -> None:
+        refusal = None
+        if site.project.settings.landing == "push":
+            try:
+                await site.repository.push(site.project.branch, check.commit)
+            except KinError as error:
+                refusal = phrase("{task} is merged here, but was not pushed. {cause}", task=task.id, cause=error.phrase)
+        async with self._db.transaction() as tx:
+            await lifecycle.finish(tx, await lifecycle.current(tx, task), merged=check.commit)
+            if refusal:
+                await outbox.notify(tx, task.address, refusal, task_id=task.id)
+
+    async def _recombine(self, site: Site, task: Task, head: str, approved: Check | None) -> None:
+        """The same change on a newer base needs no second tap, as long as it is clean and green."""
+        check = await self._checker.examine(site, task, head, prove=False)
+        if check is None:
+            return
+        check = check.model_copy(update={"proof": approved.proof if approved else None})
+        async with self._db.transaction() as tx:
+            task = await lifecycle.current(tx, task)
+            if check.files and not check.failed:
+                await verdicts.keep_check(tx, task, check)
+            else:
+                await verdicts.after_check(tx, self._office.rosters.of(task.project_id), task, check)
+
+    async def _make_revert(self, site: Site, task: Task) -> None:
+        original = await tasks.get(self._db, task.reverts or "")
+        assert original.merged, "only a merged task can be undone"
+        base = await site.repository.base_tip(site.project.branch, fetch=True)
+        reverted = await site.repository.revert(original.merged, base)
+        if reverted.conflicts:
+            await self._checker.hand_over_conflict(site, task, base, reverted.commit, reverted.conflicts)
+            return
+        await site.repository.keep(task.id, reverted.commit)
+        async with self._db.transaction() as tx:
+            await tasks.change(tx, task.id, base=base, head=reverted.commit)
+        await self._recombine(site, task, reverted.commit, None)

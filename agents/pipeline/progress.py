@@ -1,0 +1,108 @@
+"""What follows when a step ends: review rounds, waits, a new plan, or the gates."""
+
+from agents.approvals import APPROVE, CHANGE, DISCARD, ask_and_wait
+from agents.pipeline import lifecycle
+from agents.pipeline.graph import before
+from agents.pipeline.rework import MAX_ROUNDS, authors, plan_again, reopen
+from agents.team.questions import step_proposal
+from agents.team.roster import Roster
+from storage import steps, tasks, waits
+from storage.approvals import Choice
+from storage.db import Tx
+from storage.phrases import Phrase, phrase
+from storage.steps import Note, Report, Step, StepStatus
+from storage.tasks import Status, Task
+from storage.waits import Reason
+
+MAX_REPLANS = 1
+OVERRULE = Choice(key="overrule", label=phrase("Accept anyway"), asks=phrase("Why is it fine as it is?"))
+
+
+def is_manual(gate: str) -> bool:
+    """A gate that Kin cannot check goes to a person. None is ever skipped."""
+    return gate != "checklist" and not gate.startswith("artifact:")
+
+
+async def step_done(tx: Tx, roster: Roster, task: Task, step: Step, report: Report, commit: str | None) -> None:
+    await steps.change(tx, step.id, status=StepStatus.DONE, reported=False, begun=False, crashes=0, finish=commit)
+    await lifecycle.record(
+        tx,
+        task,
+        "step.done",
+        step_id=step.id,
+        role=step.spec.role,
+        outcome=report.outcome,
+        summary=report.summary,
+    )
+    if report.outcome == "changes_requested" and await review_round(tx, roster, task, step, report):
+        return await settle(tx, task.id)
+    if manual := [gate for gate in step.spec.gates if is_manual(gate)]:
+        prompt = phrase(
+            "{task}: approve the work of {role} before anything is built on it?",
+            task=task.id,
+            role=step.spec.role,
+        )
+        proposal = step_proposal(
+            task, step, "step_review", prompt, (APPROVE, CHANGE, DISCARD), report.summary, gates=manual
+        )
+        await ask_and_wait(tx, proposal, waits.for_step(step.id), Reason.REVIEW)
+    if task.stop_after in (step.spec.id, step.spec.role):
+        await tasks.change(tx, task.id, stop_after=None)
+        await lifecycle.hold(tx, task, Reason.PAUSE)
+        await lifecycle.show(tx, task)
+    return await settle(tx, task.id)
+
+
+async def review_round(tx: Tx, roster: Roster, task: Task, reviewer: Step, report: Report) -> bool:
+    """False when the plan has nobody to send the findings to, as in an audit."""
+    planned = await steps.of_task(tx, task.id)
+    earlier = before(reviewer.spec, [step.spec for step in planned])
+    reviewed = authors(roster, [step for step in planned if step.spec.id in earlier])
+    if not reviewed:
+        return False
+    if reviewer.rounds >= MAX_ROUNDS:
+        why = phrase("The {role} still asks for changes: {summary}", role=reviewer.spec.role, summary=report.summary)
+        await steps.change(tx, reviewer.id, status=StepStatus.FAILED, failure=why)
+        return True
+    for author in reviewed:
+        await reopen(tx, task, author, Note(kind="review", text=report.summary))
+    await reopen(tx, task, reviewer, Note(kind="recheck"), rounds=reviewer.rounds + 1)
+    return True
+
+
+async def try_again(tx: Tx, task: Task, step: Step, note: Note, why: Phrase, **fields: object) -> None:
+    if step.rounds < MAX_ROUNDS:
+        await reopen(tx, task, step, note, rounds=step.rounds + 1, **fields)
+    else:
+        await steps.change(tx, step.id, notes=(*step.notes, note), **fields)
+        await step_failed(tx, task, step, why)
+
+
+async def step_failed(tx: Tx, task: Task, step: Step, why: Phrase, report: Report | None = None) -> None:
+    await steps.change(tx, step.id, status=StepStatus.FAILED, failure=why, report=report, reported=False)
+    await lifecycle.record(tx, task, "step.failed", step_id=step.id, role=step.spec.role, why=str(why))
+    await settle(tx, task.id)
+
+
+async def settle(tx: Tx, task_id: str) -> None:
+    """Moves the task on once its steps have all ended, or one has failed and the rest have come to rest."""
+    task = await tasks.get(tx, task_id)
+    planned = await steps.of_task(tx, task.id)
+    await lifecycle.redraw(tx, task.id)
+    if task.status is not Status.RUNNING or any(step.status is StepStatus.RUNNING for step in planned):
+        return
+    if failed := next((step for step in planned if step.failure), None):
+        await _after_failure(tx, task, failed)
+    elif all(step.status is StepStatus.DONE for step in planned):
+        under_review = any(wait.reason is Reason.REVIEW for wait in await waits.of_task(tx, task.id))
+        if not under_review:
+            await lifecycle.move(tx, task, Status.CHECKING)
+
+
+async def _after_failure(tx: Tx, task: Task, step: Step) -> None:
+    assert step.failure
+    outcome = step.report.outcome if step.report else None
+    if outcome == "failed" and task.replans < MAX_REPLANS and not task.pipeline and not step.conflicts:
+        await plan_again(tx, task, Note(kind="failure", text=str(step.failure)), replans=task.replans + 1)
+    else:
+        await lifecycle.fail(tx, task, step.failure, *([OVERRULE] if outcome == "changes_requested" else []))

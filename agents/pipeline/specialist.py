@@ -1,0 +1,164 @@
+"""One run of a specialist on its step: the rights it gets, what it is told, and its researchers."""
+
+import uuid
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agents.engine.protocol import Acted, Caps, Drafted, Event, Job, Outcome, Quota
+from agents.office import Office
+from agents.pipeline.graph import before
+from agents.pipeline.site import Site
+from agents.pm import charge_for
+from agents.process.policy import Policy
+from agents.runner import Charge, Runner, why_no_answer
+from agents.team import briefing
+from agents.team.roles import Role, Writes
+from agents.team.roster import Roster
+from agents.team.tools import Delegation, Toolbox, show_activity
+from storage import runs, steps, waits
+from storage.phrases import KinError
+from storage.steps import Report, Step
+from storage.tasks import Task
+
+SHORTEST_RUN = 60
+
+
+def confined(policy: Policy, role: Role, step: Step) -> Policy:
+    """Narrows a worktree's policy to what this role may write, and widens it by what the owner granted."""
+    paths = step.spec.paths or role.paths
+    writable = tuple(_folder_for(policy.folder, path) for path in paths) if paths else policy.writable
+    return replace(
+        policy,
+        writable=writable if role.writes is Writes.CODE else (),
+        hosts=(*policy.hosts, *(grant.target for grant in step.grants if grant.kind == "host")),
+        readable=(*policy.readable, *(Path(grant.target) for grant in step.grants if grant.kind == "path")),
+    )
+
+
+def _folder_for(root: Path, given: str) -> Path:
+    path = (root / given).resolve()
+    if not path.is_relative_to(root.resolve()):
+        raise KinError("The step is confined to {path}, which leads out of the worktree.", path=given)
+    if not path.exists():  # The sandbox can only open what exists, so a file yet to be made gets its folder.
+        path = path.parent if path.suffix else path
+        path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@dataclass
+class Specialist:
+    office: Office
+    runner: Runner
+    roster: Roster
+    site: Site | None
+    task: Task
+    step: Step
+    policy: Policy
+    _heard: bool = False
+
+    async def work(self) -> Outcome[Report]:
+        role, spec = self.roster.role(self.step.spec.role), self.step.spec
+        job = await self._job(role, await self._prompt(role), self.policy)
+        job = replace(
+            job,
+            model=self.task.model or spec.model or job.model,
+            effort=self.task.effort or spec.effort or job.effort,
+            images=() if self.step.session else briefing.pictures(self.task.attachments),
+            session=self.step.session or str(uuid.uuid4()),
+            resume=self.step.session is not None,
+        )
+
+        async def listen(event: Event) -> None:
+            if not self._heard and not isinstance(event, Quota | Drafted):
+                await self._remember(job)
+            if isinstance(event, Acted):
+                await show_activity(self.office.db, self.step, f"{event.tool} {event.target}")
+
+        return await self.runner.run(job, self._charge(), listen)
+
+    async def _remember(self, job: Job[Report]) -> None:
+        """The model has answered, so the session exists and its notes have been heard."""
+        self._heard = True
+        async with self.office.db.transaction() as tx:
+            now = await steps.get(tx, self.step.id)
+            await steps.change(tx, now.id, session=job.session, notes=now.notes[len(self.step.notes) :])
+
+    async def _job(self, role: Role, prompt: str, policy: Policy) -> Job[Report]:
+        servers = self.site.project.settings.mcp_servers if self.site else {}
+        toolbox = Toolbox(self.office.db, self.office.home, self.task, self.step, policy, self._delegate)
+        return Job(
+            role=role.name,
+            system=self.roster.system(role.name),
+            prompt=prompt,
+            answer=Report,
+            model=role.model,
+            effort=role.effort,
+            caps=await self._caps(),
+            policy=policy,
+            tools=role.tools,
+            own_tools=toolbox.of(role),
+            mcp_servers={name: one.server for name, one in servers.items() if role.name in one.roles},
+        )
+
+    async def _caps(self) -> Caps:
+        caps, route = self.runner.caps(), self.roster.routes.get(self.task.route or "")
+        if not (route and route.minutes):
+            return caps
+        left = route.minutes * 60 - sum(run.seconds for run in await runs.of_task(self.office.db, self.task.id))
+        return replace(caps, seconds=min(caps.seconds, max(left, SHORTEST_RUN)))
+
+    def _charge(self) -> Charge:
+        return replace(charge_for(self.task), holder=waits.for_step(self.step.id), step_id=self.step.id)
+
+    async def _prompt(self, role: Role) -> str:
+        planned = await steps.of_task(self.office.db, self.task.id)
+        needed = before(self.step.spec, [step.spec for step in planned])
+        earlier = [step for step in planned if step.spec.id in needed]
+        diff = await self._diff() if role.writes is Writes.NOTHING else ""
+        if self.step.session:
+            return briefing.resume_prompt(self.roster, self.step, earlier, diff)
+        # From the base, so that one agent cannot write the rules for the next.
+        rules = await self.site.repository.read(self.task.base, "CLAUDE.md") if self.site and self.task.base else None
+        return await briefing.step_prompt(
+            self.office.db,
+            self.office.home,
+            self.roster,
+            project=self.site.project if self.site else None,
+            task=self.task,
+            step=self.step,
+            role=role,
+            earlier=earlier,
+            house_rules=rules or "",
+            diff=diff,
+        )
+
+    async def _diff(self) -> str:
+        base, head = self.task.base, self.step.start
+        if not (self.site and base and head) or base == head:
+            return ""
+        path = self.office.home.task_files(self.task.id, "diffs") / f"for-step-{self.step.id}.diff"
+        await self.site.repository.write_diff(base, head, path)
+        with path.open(encoding="utf-8", errors="replace") as file:
+            start = file.read(briefing.DIFF_SHARE - 500)
+            return f"{start}\n[… the rest is in {path}]" if file.read(1) else start
+
+    async def _delegate(self, asked: Delegation) -> str:
+        """The researcher is a process of its own, charged to this step."""
+        allowed = self.roster.role(self.step.spec.role).delegates_to
+        if asked.role not in allowed:
+            raise KinError("You can delegate only to: {roles}.", roles=", ".join(allowed))
+        role = self.roster.role(asked.role)
+        # It has no session to resume, so it cannot stop to ask, nor pass the question on.
+        alone = role.model_copy(update={"own_tools": tuple(set(role.own_tools) - {"ask_owner", "delegate"})})
+        job = await self._job(alone, asked.question, replace(self.policy, writable=()))
+        known = {one.name for one in await briefing.handovers(self.office.db, self.office.home, self.task.id)}
+        outcome = await self.runner.run(job, self._charge())
+        if outcome.answer is None:
+            return str(why_no_answer(role.name, outcome))
+        written = await briefing.handovers(self.office.db, self.office.home, self.task.id)
+        return "\n\n".join(
+            [
+                outcome.answer.summary,
+                *(f"# {one.name}\n{one.text}" for one in written if one.name not in known),
+            ]
+        )

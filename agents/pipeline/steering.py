@@ -1,0 +1,172 @@
+"""What a person can do to a task that is under way."""
+
+from agents.approvals import decide
+from agents.pipeline import lifecycle
+from agents.pipeline.graph import flaw, in_turn
+from agents.pipeline.rework import plan_again, reopen, send_back
+from agents.rights import Right, may, require
+from agents.team.roster import Roster, Rosters
+from storage import approvals, steps, tasks, waits
+from storage.db import Tx
+from storage.outbox import Address
+from storage.people import Person
+from storage.phrases import KinError
+from storage.steps import Effort, Model, Note, StepStatus
+from storage.tasks import ENDED, WORKING, NewTask, Priority, Status, Task
+from storage.waits import Reason
+
+
+async def _open(tx: Tx, actor: Person, task_id: str, what: str, **data: object) -> Task:
+    task = await tasks.get(tx, task_id)
+    require(actor, Right.WORK, task.project_id)
+    if task.status in ENDED:
+        raise KinError("{task} is already {status}.", task=task.id, status=lifecycle.describe(task.status))
+    await lifecycle.record(tx, task, "task.steered", actor, what=what, **data)
+    await lifecycle.redraw(tx, task.id)
+    return task
+
+
+async def say(tx: Tx, rosters: Rosters, actor: Person, task_id: str, text: str) -> None:
+    """Speaks to the task, wherever it is. Words can ask for changes or answer a question, but approve nothing."""
+    if not text.strip():
+        raise KinError("The message is empty.")
+    task = await _open(tx, actor, task_id, "say", text=text)
+    for approval in await approvals.pending(tx, task_id=task.id):
+        if choice := next((choice for choice in approval.choices if choice.by_reply), None):
+            await decide(tx, actor, approval.id, choice.key, text)
+            return
+    await tell(tx, rosters.of(task.project_id), task, text)
+
+
+async def tell(tx: Tx, roster: Roster, task: Task, text: str) -> None:
+    note = Note(kind="owner", text=text)
+    if task.status is Status.PLANNING:
+        return await plan_again(tx, task, note)
+    if task.status is Status.MERGING and task.waiting is not Reason.PULL_REQUEST:
+        raise KinError("{task} is being merged. Wait for that, then undo it or open a new task.", task=task.id)
+    await tasks.change(tx, task.id, notes=(*task.notes, note))
+    if task.status in (Status.CHECKING, Status.READY, Status.MERGING):
+        await waits.release(tx, task_id=task.id, reason=Reason.PULL_REQUEST)
+        return await send_back(tx, roster, task, note, rounds=0)
+    for step in await steps.of_task(tx, task.id):
+        if step.status in (StepStatus.RUNNING, StepStatus.PENDING) and (step.begun or step.session):
+            await reopen(tx, task, step, note)
+    return None
+
+
+async def pause(tx: Tx, actor: Person, task_id: str) -> None:
+    task = await _open(tx, actor, task_id, "pause")
+    if task.status not in WORKING:
+        raise KinError(
+            "{task} is {status}, so there is nothing to pause.",
+            task=task.id,
+            status=lifecycle.describe(task.status),
+        )
+    await lifecycle.hold(tx, task, Reason.PAUSE)
+
+
+async def pause_everything(tx: Tx, actor: Person) -> list[str]:
+    working = await tasks.in_status(tx, WORKING)
+    ids = [task.id for task in working if not task.is_feature and may(actor, Right.WORK, task.project_id)]
+    for task_id in ids:
+        await pause(tx, actor, task_id)
+    return ids
+
+
+async def resume(tx: Tx, actor: Person, task_id: str, until: str | None = None) -> None:
+    """`until` is a step's id or role: the task pauses again once that step is done."""
+    task = await _open(tx, actor, task_id, "resume", until=until)
+    if until:
+        left = [step.spec for step in await steps.of_task(tx, task.id) if step.status is not StepStatus.DONE]
+        if not any(until in (spec.id, spec.role) for spec in left):
+            known = ", ".join(f"{spec.id} ({spec.role})" for spec in left) or "—"
+            raise KinError(
+                "{task} has no step {step} left to do. Steps: {known}.", task=task.id, step=until, known=known
+            )
+    if not await waits.release(tx, task_id=task.id, reason=Reason.PAUSE) and not until:
+        raise KinError("{task} is not paused.", task=task.id)
+    await tasks.change(tx, task.id, stop_after=until)
+
+
+async def cancel(tx: Tx, actor: Person, task_id: str) -> None:
+    task = await _open(tx, actor, task_id, "cancel")
+    if task.status is Status.MERGING and not task.waiting:
+        raise KinError("{task} is being merged. Wait for that, then undo it or open a new task.", task=task.id)
+    await lifecycle.cancel(tx, task)
+
+
+async def retry(tx: Tx, actor: Person, task_id: str, comment: str = "") -> None:
+    task = await _open(tx, actor, task_id, "retry")
+    for approval in await approvals.pending(tx, task_id=task.id, kind="failure"):
+        await decide(tx, actor, approval.id, "comment" if comment else "retry", comment)
+        return
+    raise KinError("{task} has not failed, so there is nothing to retry.", task=task.id)
+
+
+async def check_again(tx: Tx, actor: Person, task_id: str) -> None:
+    task = await _open(tx, actor, task_id, "gates")
+    planned = await steps.of_task(tx, task.id)
+    if task.head == task.base or any(step.status is not StepStatus.DONE for step in planned):
+        raise KinError("{task} has no finished change to run the gates on.", task=task.id)
+    await lifecycle.move(tx, task, Status.CHECKING)
+
+
+async def set_priority(tx: Tx, actor: Person, task_id: str, priority: Priority) -> None:
+    task = await _open(tx, actor, task_id, "priority", priority=priority.name.lower())
+    await tasks.change(tx, task.id, priority=priority)
+
+
+async def set_model(tx: Tx, actor: Person, task_id: str, model: Model | None, effort: Effort | None = None) -> None:
+    """Overrides the PM's and the roles' choice from each step's next run on. None gives the choice back."""
+    task = await _open(tx, actor, task_id, "model", model=model, effort=effort)
+    await tasks.change(tx, task.id, model=model, effort=effort)
+
+
+async def wait_for(tx: Tx, actor: Person, task_id: str, other_id: str) -> None:
+    await lifecycle.depend(tx, actor, await _open(tx, actor, task_id, "depend", on=other_id), other_id)
+
+
+async def run(
+    tx: Tx,
+    rosters: Rosters,
+    actor: Person,
+    task_id: str,
+    *,
+    pipeline: tuple[str, ...] = (),
+    dry_run: bool = False,
+) -> None:
+    """Starts a draft, or plans a task afresh. With `dry_run` it stops at the plan."""
+    task = await _open(tx, actor, task_id, "run", pipeline=pipeline, dry_run=dry_run)
+    if pipeline and (problem := flaw(in_turn(pipeline, ""), rosters.of(task.project_id).roles)):
+        raise KinError("That pipeline cannot run: {cause}.", cause=problem)
+    await waits.release(tx, task_id=task.id, reason=Reason.PAUSE)
+    if task.status is Status.DRAFT:
+        await tasks.change(tx, task.id, pipeline=pipeline or task.pipeline, review_plan=dry_run)
+        await lifecycle.start(tx, task)
+    elif pipeline or (dry_run and task.status is not Status.PLAN_REVIEW):
+        await plan_again(tx, task, None, pipeline=pipeline, review_plan=dry_run)
+    elif task.status is Status.FAILED:
+        await retry(tx, actor, task.id)
+    elif task.status is Status.PLAN_REVIEW and not dry_run:
+        for approval in await approvals.pending(tx, task_id=task.id, kind="plan"):
+            await decide(tx, actor, approval.id, "approve")
+
+
+async def undo(tx: Tx, actor: Person, task_id: str, address: Address | None = None) -> Task:
+    """Opens a task that lands a revert commit through the same gates and queue as any other change."""
+    task = await tasks.get(tx, task_id)
+    require(actor, Right.WORK, task.project_id)
+    if not task.merged:
+        raise KinError("{task} was not merged, so there is nothing to undo.", task=task.id)
+    if earlier := await tasks.revert_of(tx, task.id):
+        raise KinError("{task} is already undone by {other}.", task=task.id, other=earlier.id)
+    revert = NewTask(
+        project_id=task.project_id,
+        title=f"Revert {task.id}" if task.source.untrusted else f"Revert {task.id}: {task.title}",
+        brief=f"Revert commit {task.merged}, and keep everything that was merged after it.",
+        address=address or task.address,
+        priority=Priority.URGENT,
+        reverts=task.id,
+    )
+    await lifecycle.redraw(tx, task.id)
+    return await lifecycle.open_task(tx, actor, revert)

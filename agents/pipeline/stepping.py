@@ -1,0 +1,201 @@
+"""Carrying out a step: a worktree for it, the specialist's run, and its commit joined to the task's."""
+
+import asyncio
+from dataclasses import replace
+from itertools import count
+from weakref import WeakValueDictionary
+
+from agents.engine.protocol import Ending, Outcome
+from agents.office import Office
+from agents.pipeline import lifecycle, progress
+from agents.pipeline.lifecycle import Overtaken
+from agents.pipeline.rework import reopen
+from agents.pipeline.site import Clearance, Site, bare_policy, task_site
+from agents.pipeline.specialist import Specialist, confined
+from agents.pipeline.step_gates import unmet
+from agents.process.command import Finished, run_command
+from agents.process.policy import Policy
+from agents.runner import Runner, why_no_answer
+from agents.team.questions import ask_access, ask_question
+from agents.team.roles import Role, Writes
+from storage import documents, steps, tasks, waits
+from storage.db import Tx
+from storage.phrases import KinError, phrase
+from storage.steps import Grant, Note, Report, Step, StepStatus
+from storage.tasks import Status, Task
+
+MAX_CRASHES = 3
+
+
+class Stepper:
+    def __init__(self, office: Office, runner: Runner, clearance: Clearance) -> None:
+        self._office = office
+        self._db = office.db
+        self._runner = runner
+        self._clearance = clearance
+        # Steps of one task run side by side, but only one at a time may move the task's head.
+        self._heads: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def run(self, step: Step) -> None:
+        try:
+            async with self._db.transaction() as tx:
+                task, step = await _begin(tx, step)
+            if step.status is StepStatus.RUNNING:
+                await self._work(task, step)
+        except KinError as error:
+            async with self._db.transaction() as tx:
+                await progress.step_failed(tx, *await _current(tx, step), error.phrase)
+        finally:
+            await asyncio.shield(self._rest(step))
+
+    async def _rest(self, step: Step) -> None:
+        """A step still marked as running at its next start was therefore cut off by a crash."""
+        async with self._db.transaction() as tx:
+            if (await steps.get(tx, step.id)).status is StepStatus.RUNNING:
+                await steps.change(tx, step.id, status=StepStatus.PENDING)
+            await progress.settle(tx, step.task_id)
+
+    async def _work(self, task: Task, step: Step) -> None:
+        roster = self._office.rosters.of(task.project_id)
+        role = roster.role(step.spec.role)
+        site = await task_site(self._office, task)
+        if not step.reported:
+            policy = await self._ready(site, task, step, role)
+            task, step = await tasks.get(self._db, task.id), await steps.get(self._db, step.id)
+            outcome = await Specialist(self._office, self._runner, roster, site, task, step, policy).work()
+            async with self._db.transaction() as tx:
+                await _after_run(tx, *await _current(tx, step), outcome)
+                step = await steps.get(tx, step.id)
+        if step.reported and step.report:
+            await self._take_in(site, task, step, role, step.report)
+
+    async def _ready(self, site: Site | None, task: Task, step: Step, role: Role) -> Policy:
+        """Gets the step's folder ready, and returns what the specialist may do in it."""
+        home, runs_commands = self._office.home, "Bash" in role.tools
+        if site is None or not role.tools or set(role.tools) <= {"WebSearch", "WebFetch"}:
+            policy = await bare_policy(self._office, documents.folder(home, task.id), *task.attachments)
+            policy = await self._clearance.grant(task, policy) if runs_commands else policy
+            return confined(policy, role, step.model_copy(update={"spec": step.spec.model_copy(update={"paths": ()})}))
+        if runs_commands:
+            site = replace(site, policy=await self._clearance.grant(task, site.policy))
+        worktree = site.worktree(str(step.lane))
+        if step.start is None or not worktree.path.exists():
+            head = step.start or await self._head(site, task)
+            await worktree.show(head)
+            async with self._db.transaction() as tx:
+                await steps.change(tx, step.id, start=head)
+        if runs_commands:
+            logs, hook = home.task_files(task.id, "logs"), site.project.settings.before_task
+            _require_ok(await site.set_up(worktree, logs / f"setup-{step.lane}.log"), "setup")
+            if hook and not (ran := logs / f"before-task-{step.lane}.done").exists():
+                seconds = site.project.settings.gate_minutes * 60
+                log = ran.with_suffix(".log")
+                _require_ok(
+                    await run_command(hook, site.policy_for(worktree), seconds=seconds, log=log),
+                    "before_task",
+                )
+                ran.touch()
+        return confined(site.policy_for(worktree), role, step)
+
+    async def _head(self, site: Site, task: Task) -> str:
+        async with self._heads.setdefault(task.id, asyncio.Lock()):
+            if head := (await tasks.get(self._db, task.id)).head:
+                return head
+            base = await site.repository.base_tip(site.project.branch, fetch=True)
+            async with self._db.transaction() as tx:
+                await tasks.change(tx, task.id, base=base, head=base)
+            return base
+
+    async def _take_in(self, site: Site | None, task: Task, step: Step, role: Role, report: Report) -> None:
+        commit = step.start
+        if site and commit and role.writes is Writes.CODE:
+            message = f"{task.id} {role.name}: {report.headline}"
+            leave_out = site.project.settings.copy_files
+            commit = await site.worktree(str(step.lane)).commit(message, leave_out=leave_out)
+        if missing := await unmet(self._db, site, step, report, commit):
+            why = phrase("The {role} did not deliver: {missing}", role=role.name, missing="; ".join(missing))
+            async with self._db.transaction() as tx:
+                await progress.try_again(
+                    tx, *await _current(tx, step), Note(kind="unmet", text="\n".join(missing)), why
+                )
+            return
+        async with self._heads.setdefault(task.id, asyncio.Lock()):
+            head = (await tasks.get(self._db, task.id)).head
+            if site and head and commit and step.start and (commit != step.start or step.conflicts):
+                diff = self._office.home.task_files(task.id, "diffs") / f"step-{step.id}-{step.epoch:03}.diff"
+                await site.repository.write_diff(step.start, commit, diff)
+                combined = await site.repository.combine(head, commit)
+                if combined.conflicts:
+                    await self._hand_back(site, step, combined.commit, combined.conflicts)
+                    return
+                head = combined.commit
+                await site.repository.keep(task.id, head)
+            async with self._db.transaction() as tx:
+                task, step = await _current(tx, step)
+                await tasks.change(tx, task.id, head=head)
+                await steps.change(tx, step.id, conflicts=())
+                await progress.step_done(tx, self._office.rosters.of(task.project_id), task, step, report, commit)
+
+    async def _hand_back(self, site: Site, step: Step, marked: str, conflicts: tuple[str, ...]) -> None:
+        """A parallel step got in first with the same lines, so this one resolves the conflict."""
+        await site.worktree(str(step.lane)).show(marked)
+        async with self._db.transaction() as tx:
+            note = Note(kind="conflict", text="\n".join(conflicts))
+            free = step.spec.model_copy(update={"paths": ()})
+            await reopen(tx, *await _current(tx, step), note, start=marked, conflicts=conflicts, spec=free)
+
+
+async def _current(tx: Tx, step: Step) -> tuple[Task, Step]:
+    task, fresh = await tasks.get(tx, step.task_id), await steps.get(tx, step.id)
+    if fresh.epoch != step.epoch or task.status not in (Status.QUEUED, Status.RUNNING):
+        raise Overtaken
+    return task, fresh
+
+
+async def _begin(tx: Tx, step: Step) -> tuple[Task, Step]:
+    """Leaves the step running, unless it has to wait for its worktree or has crashed too often."""
+    task, step = await _current(tx, step)
+    if task.status is Status.QUEUED:
+        task = await lifecycle.move(tx, task, Status.RUNNING)
+    crashes = step.crashes + (step.status is StepStatus.RUNNING)
+    taken = {other.lane for other in await steps.of_task(tx, task.id) if other.begun and other.id != step.id}
+    lane = next(lane for lane in count() if lane not in taken) if step.lane is None else step.lane
+    if crashes > MAX_CRASHES:
+        why = phrase("Kin went down {count} times while the {role} was working.", count=crashes, role=step.spec.role)
+        await progress.step_failed(tx, task, step, why)
+    elif lane not in taken:
+        start = step.start if step.begun else None
+        await steps.change(tx, step.id, status=StepStatus.RUNNING, crashes=crashes, lane=lane, begun=True, start=start)
+        await steps.show_activity(tx, step.id, "")
+        await lifecycle.record(tx, task, "step.started", step_id=step.id, role=step.spec.role)
+        await lifecycle.redraw(tx, task.id)
+    return task, await steps.get(tx, step.id)
+
+
+async def _after_run(tx: Tx, task: Task, step: Step, outcome: Outcome[Report]) -> None:
+    """A usable report is stored before anything is done with it, so that it is never paid for twice."""
+    report, why = outcome.answer, why_no_answer(step.spec.role, outcome)
+    asked = any(wait.holder == waits.for_step(step.id) for wait in await waits.of_task(tx, task.id))
+    if outcome.access:
+        await ask_access(tx, task, step, Grant(kind=outcome.access.kind, target=outcome.access.target))
+    elif outcome.ending is Ending.PAUSED or asked:
+        return
+    elif outcome.ending is Ending.LOST_SESSION:
+        note = Note(kind="failure", text="Your earlier session was lost. The work you did is in the files.")
+        await progress.try_again(tx, task, step, note, why, session=None)
+    elif outcome.ending in (Ending.NO_ANSWER, Ending.CRASHED):
+        await progress.try_again(tx, task, step, Note(kind="form"), why)
+    elif report is None:
+        await progress.step_failed(tx, task, step, why)
+    elif report.outcome == "blocked":
+        await ask_question(tx, task, step, report.summary)
+    elif report.outcome == "failed":
+        why = phrase("The {role} could not do its step: {summary}", role=step.spec.role, summary=report.summary)
+        await progress.step_failed(tx, task, step, why, report)
+    else:
+        await steps.change(tx, step.id, report=report, reported=True)
+
+
+def _require_ok(finished: Finished | None, name: str) -> None:
+    if finished and not finished.ok:
+        raise KinError("The project's {name} command failed:\n{output}", name=name, output=finished.tail[-1500:])

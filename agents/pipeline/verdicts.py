@@ -1,0 +1,96 @@
+"""What follows from examining a task: an offer to the owner, or more work for the team."""
+
+from agents.approvals import DISCARD
+from agents.pipeline import lifecycle
+from agents.pipeline.rework import MAX_ROUNDS, add_developer, send_back
+from agents.team.roster import Roster
+from storage import checks, outbox, projects
+from storage.approvals import Choice
+from storage.checks import Check
+from storage.db import Tx
+from storage.phrases import Phrase, phrase
+from storage.steps import Note
+from storage.tasks import Status, Task
+
+GATE_LOG_TAIL = 6000
+
+MERGE = Choice(key="merge", label=phrase("Merge"), tone="success")
+MERGE_ANYWAY = Choice(key="merge", label=phrase("Merge anyway"))
+MERGE_AND_DEPLOY = Choice(key="merge_and_deploy", label=phrase("Merge and deploy"))
+REQUEST_CHANGES = Choice(
+    key="change", label=phrase("Request changes"), asks=phrase("What should change?"), by_reply=True
+)
+ACCEPT = Choice(key="accept", label=phrase("Accept"), tone="success")
+MAKE_TASKS = Choice(key="make_tasks", label=phrase("Make tasks"))
+ACCEPT_FAILED = Choice(key="accept", label=phrase("Accept anyway"), asks=phrase("Why is it fine as it is?"))
+GATES_AGAIN = Choice(key="gates", label=phrase("Run gates again"))
+
+
+async def offer_documents(tx: Tx, task: Task) -> None:
+    task = await lifecycle.move(tx, task, Status.READY)
+    choices = (ACCEPT, REQUEST_CHANGES, *([MAKE_TASKS] if task.project_id else []), DISCARD)
+    await lifecycle.offer(tx, task, "documents", phrase("No code was changed."), choices)
+
+
+async def offer_merge(tx: Tx, task: Task, check: Check, prompt: Phrase | None = None) -> None:
+    """The approval names the commit, so no tap can ever merge another."""
+    project = await projects.find(tx, task.project_id)
+    urgent = task.route == "hotfix" and project and project.settings.deploy and not check.failed
+    choices = (
+        MERGE_ANYWAY if check.failed else MERGE,
+        *([MERGE_AND_DEPLOY] if urgent else []),
+        REQUEST_CHANGES,
+        DISCARD,
+    )
+    task = await lifecycle.move(tx, task, Status.READY)
+    await lifecycle.offer(
+        tx, task, "merge", prompt or phrase("Merge this?"), choices, subject=check.commit, told=bool(prompt)
+    )
+
+
+async def keep_check(tx: Tx, task: Task, check: Check) -> None:
+    await checks.add(tx, task.id, check)
+    for gate in check.gates:
+        await lifecycle.record(tx, task, "gate.ran", name=gate.name, passed=gate.passed, commit=check.commit)
+
+
+async def after_check(tx: Tx, roster: Roster, task: Task, check: Check) -> None:
+    previous = await checks.latest(tx, task.id)
+    await keep_check(tx, task, check)
+    names = ", ".join(gate.name for gate in check.failed)
+    changed_nothing = previous is not None and bool(previous.failed) and previous.head == check.head
+    if not check.files:
+        await offer_documents(tx, task)
+    elif not check.failed:
+        await offer_merge(tx, task, check)
+    elif any(gate.broken for gate in check.failed):
+        why = phrase("The gates could not run: {gates}. Check the project's setup and commands.", gates=names)
+        await lifecycle.fail(tx, task, why, ACCEPT_FAILED, resume=Status.CHECKING)
+    elif task.rounds < MAX_ROUNDS and not changed_nothing:
+        await send_back(tx, roster, task, gates_note(check), rounds=task.rounds + 1)
+    else:
+        why = phrase("The team could not get these gates to pass: {gates}.", gates=names)
+        await lifecycle.fail(tx, task, why, GATES_AGAIN, ACCEPT_FAILED, resume=Status.RUNNING)
+
+
+def gates_note(check: Check) -> Note:
+    parts = []
+    for gate in check.failed:
+        tail = gate.log.read_text("utf-8", "replace")[-GATE_LOG_TAIL:] if gate.log.exists() else gate.excerpt
+        on_base = " It also fails without this task's changes." if gate.fails_on_base else ""
+        parts.append(f"Gate {gate.name} (`{gate.command}`).{on_base} Full log: {gate.log}\n{tail}")
+    return Note(kind="gates", text="\n\n".join(parts))
+
+
+async def after_conflict(
+    tx: Tx, roster: Roster, task: Task, base: str, marked: str, conflicts: tuple[str, ...]
+) -> None:
+    """Trying again would only conflict again, so a developer resolves it and the result gets a new card."""
+    await add_developer(tx, roster, task, Note(kind="conflict", text="\n".join(conflicts)), conflicts=conflicts)
+    await lifecycle.move(tx, task, Status.RUNNING, base=base, head=marked, rounds=0)
+    notice = phrase(
+        "{task} conflicts with newer work in {files}. A developer is resolving it, and you will get a new card.",
+        task=task.id,
+        files=", ".join(conflicts[:10]),
+    )
+    await outbox.notify(tx, task.address, notice, task_id=task.id, ring=False)

@@ -1,0 +1,87 @@
+"""The pipeline's worker: it starts what is due and stops what no longer is."""
+
+from functools import partial
+
+from loguru import logger
+
+from agents.departments import Department
+from agents.office import Office
+from agents.pipeline import lifecycle, progress
+from agents.pipeline.checking import Checker
+from agents.pipeline.closing import close_task
+from agents.pipeline.decisions import Decisions
+from agents.pipeline.due import Board, Kind, Work, due
+from agents.pipeline.lifecycle import Overtaken
+from agents.pipeline.merging import Merger
+from agents.pipeline.planning import plan_task
+from agents.pipeline.site import Clearance
+from agents.pipeline.stepping import Stepper
+from agents.runner import Parked, Runner
+from agents.workers import Jobs, Worker, keep_running
+from storage import projects, steps, tasks, waits
+from storage.phrases import KinError, Phrase, phrase
+from storage.tasks import Status, Task
+
+
+class Pipeline:
+    def __init__(self, office: Office, runner: Runner) -> None:
+        self._office = office
+        self._db = office.db
+        self._runner = runner
+        clearance = Clearance(office)
+        self._stepper = Stepper(office, runner, clearance)
+        self._checker = Checker(office, clearance)
+        self._merger = Merger(office, self._checker)
+        self.jobs = Jobs(self._wanted)
+
+    def department(self) -> Department:
+        work = partial(keep_running, self._db, ["tasks", "steps", "waits", "projects"], self.jobs)
+        return Department(workers=(work,), decisions=Decisions(self._office).by_kind())
+
+    async def _wanted(self, running: frozenset[Work]) -> dict[Work, Worker]:
+        async with self._db.transaction() as tx:  # Only to read every table as of one moment.
+            open_tasks = await tasks.unclosed(tx)
+            board = Board(
+                tasks=open_tasks,
+                steps=await steps.of_running_tasks(tx),
+                projects={project.id: project for project in await projects.with_open_tasks(tx)},
+                waiting=await waits.holders(tx),
+                limits=self._office.config.now.limits,
+            )
+        by_id = {task.id: task for task in open_tasks}
+        return {work: partial(self._do, work, by_id[work.task_id]) for work in due(board, running)}
+
+    async def _do(self, work: Work, task: Task) -> None:
+        try:
+            await self._dispatch(work, task)
+        except (Overtaken, Parked):
+            return
+        except KinError as error:
+            await self._fail(work, error.phrase)
+        except Exception as error:
+            logger.exception("{} of {} failed", work.kind, task.id)
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+            await self._fail(work, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+
+    async def _dispatch(self, work: Work, task: Task) -> None:
+        match work.kind:
+            case Kind.PLAN:
+                await plan_task(self._office, self._runner, task)
+            case Kind.STEP:
+                await self._stepper.run(await steps.get(self._db, work.step_id or 0))
+            case Kind.CHECK:
+                await self._checker.run(task)
+            case Kind.MERGE:
+                await self._merger.run(task)
+            case Kind.CLOSE:
+                await close_task(self._office, self._runner, task)
+
+    async def _fail(self, work: Work, why: Phrase) -> None:
+        async with self._db.transaction() as tx:
+            task = await tasks.get(tx, work.task_id)
+            if work.kind is Kind.CLOSE:
+                await tasks.change(tx, task.id, closed=True)
+            elif work.step_id and task.status is Status.RUNNING:
+                await progress.step_failed(tx, task, await steps.get(tx, work.step_id), why)
+            elif not work.step_id and task.epoch == work.epoch:
+                await lifecycle.fail(tx, task, why)

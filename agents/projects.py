@@ -1,0 +1,78 @@
+"""Adding, changing and removing projects."""
+
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from agents.rights import Right, require
+from storage import events, projects, tasks
+from storage.db import Tx
+from storage.people import Person
+from storage.phrases import KinError
+from storage.project_settings import ProjectSettings
+from storage.projects import Project
+from storage.settings import assign
+from storage.yamlfile import explain
+
+_ID = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+MAX_ID_LENGTH = 24
+
+
+def suggest_id(name: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", name.lower())).lstrip("0123456789-")[:MAX_ID_LENGTH].strip("-")
+
+
+def valid_settings(values: object) -> ProjectSettings:
+    try:
+        return ProjectSettings.model_validate(values)
+    except ValidationError as error:
+        raise KinError("A project setting is wrong. {cause}", cause=explain(error)) from None
+
+
+def with_setting(settings: ProjectSettings, name: str, value: object) -> ProjectSettings:
+    """`name` is dotted, as in `gates.test`. None puts the default back."""
+    return valid_settings(assign(settings.model_dump(mode="json", exclude_defaults=True), name, value))
+
+
+async def add_project(
+    tx: Tx, actor: Person, project_id: str, path: Path, branch: str, settings: ProjectSettings
+) -> Project:
+    """`path` and `branch` come from `find_repository`."""
+    require(actor, Right.OWN)
+    project_id = project_id.lower()
+    if not _ID.fullmatch(project_id) or len(project_id) > MAX_ID_LENGTH:
+        raise KinError(
+            "{project} cannot be a project id. Use up to 24 Latin letters, digits and hyphens, starting with a letter.",
+            project=repr(project_id),
+        )
+    if (known := await projects.find(tx, project_id)) and not known.removed:
+        raise KinError("There is already a project called {project}, at {path}.", project=project_id, path=known.path)
+    await projects.save(tx, project_id, path, branch, settings)
+    await events.record(tx, "project.added", project_id=project_id, person_id=actor.id, path=path)
+    return await projects.get(tx, project_id)
+
+
+async def change_setting(tx: Tx, actor: Person, project_id: str, name: str, value: object) -> Project:
+    require(actor, Right.OWN)
+    project = await projects.get(tx, project_id)
+    await projects.save(tx, project.id, project.path, project.branch, with_setting(project.settings, name, value))
+    await events.record(tx, "project.changed", project_id=project.id, person_id=actor.id, name=name, value=value)
+    return await projects.get(tx, project.id)
+
+
+async def remove_project(tx: Tx, actor: Person, project_id: str) -> None:
+    """The repository is not touched, and the history comes back if the id is added again."""
+    require(actor, Right.OWN)
+    project = await projects.get(tx, project_id)
+    unfinished = [
+        task.id for task in await tasks.unclosed(tx) if task.project_id == project.id and task.status not in tasks.ENDED
+    ]
+    if unfinished:
+        raise KinError(
+            "{project} has unfinished tasks: {tasks}. Finish or cancel them first.",
+            project=project.id,
+            tasks=", ".join(unfinished),
+        )
+    await projects.remove(tx, project.id)
+    await events.record(tx, "project.removed", project_id=project.id, person_id=actor.id)

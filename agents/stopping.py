@@ -1,0 +1,54 @@
+"""Stopping everything at once, and saying so only when it is true."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from agents.departments import Department
+from agents.pipeline import lifecycle
+from agents.pipeline.steering import pause_everything
+from agents.rights import Right, may
+from agents.workers import Jobs, keep_up
+from storage import events, messages, outbox, state, tasks
+from storage.db import Database, Tx
+from storage.events import Event
+from storage.outbox import Address
+from storage.people import Person
+from storage.phrases import phrase
+
+UNCONFIRMED = "stop.unconfirmed"
+CARDS_SHOWN = 5
+
+
+async def stop_everything(tx: Tx, actor: Person, address: Address) -> list[str]:
+    """Tasks are paused rather than cancelled, so that a hasty stop loses nothing. Returns their ids."""
+    paused = await pause_everything(tx, actor)
+    unanswered = [one for one in await messages.pending(tx) if one.person_id == actor.id or may(actor, Right.OWN)]
+    await messages.settle(tx, tuple(one.id for one in unanswered))
+    await events.record(tx, "work.stopped", person_id=actor.id, address=address, tasks=paused)
+    return paused
+
+
+def stopping(db: Database, pools: Callable[[], Iterable[Jobs]]) -> Department:
+    async def confirm() -> None:
+        stops = await state.get(db, UNCONFIRMED)
+        if not stops:
+            return
+        await asyncio.gather(*(jobs.end() for jobs in pools()))
+        async with db.transaction() as tx:
+            await state.put(tx, UNCONFIRMED, (await state.get(tx, UNCONFIRMED))[len(stops) :] or None)
+            for stop in stops:
+                await _say_stopped(tx, Address.model_validate(stop["address"]), stop["tasks"])
+
+    return Department(workers=(partial(keep_up, db, ["state"], confirm),), reactions={"work.stopped": _note})
+
+
+async def _note(tx: Tx, event: Event) -> None:
+    await state.put(tx, UNCONFIRMED, [*(await state.get(tx, UNCONFIRMED) or []), event.data])
+
+
+async def _say_stopped(tx: Tx, address: Address, paused: list[str]) -> None:
+    some = phrase("Stopped. Nothing is running, and these are paused: {tasks}.", tasks=", ".join(paused))
+    await outbox.notify(tx, address, some if paused else phrase("Stopped. Nothing is running."))
+    for task_id in paused[:CARDS_SHOWN]:
+        await lifecycle.show(tx, await tasks.get(tx, task_id), address, ring=False)
