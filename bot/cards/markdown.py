@@ -112,9 +112,7 @@ def _table(table: Node) -> Text:
 
 
 def _cell(cell: Node) -> str:
-    return "".join(
-        f"{span.text} ({span.url})" if span.url else span.text for span in _inline(cell.children[0])
-    )
+    return "".join(f"{span.text} ({span.url})" if span.url else span.text for span in _inline(cell.children[0]))
 
 
 def _inline(parent: Node) -> Text:

@@ -117,9 +117,7 @@ class Courier:
             await self.line.call(DeleteMessage(chat_id=sent.chat, message_id=sent.message_id))
         except Refused:
             if sent.piece.startswith("text"):  # After two days a message can only be emptied.
-                await self._edit(
-                    Parcel(Piece(sent.piece, Chunk("…")), sent.chat, None, True), sent.message_id
-                )
+                await self._edit(Parcel(Piece(sent.piece, Chunk("…")), sent.chat, None, True), sent.message_id)
         async with self.db.transaction() as tx:
             await deliveries.forget(tx, post, sent.piece)
 

@@ -130,9 +130,7 @@ def _splits_a_sign(whole: str, place: int) -> bool:
 
 
 def _chunk(whole: str, runs: list[_Run], start: int, end: int) -> Chunk:
-    inside = (
-        replace(run, start=max(run.start, start), end=min(run.end, end)) for run in runs if run.start < end
-    )
+    inside = (replace(run, start=max(run.start, start), end=min(run.end, end)) for run in runs if run.start < end)
     entities = tuple(
         Entity(run.type, units(whole[start : run.start]), units(whole[run.start : run.end]), run.url)
         for run in inside

@@ -192,9 +192,7 @@ def _written(raw: dict[str, Any], *, edited: bool) -> Written | None:
             return None
         unreadable = "rich_message"
     replied = message.reply_to_message
-    if (
-        replied and replied.forum_topic_created is not None
-    ):  # Every message in a topic "replies" to its start.
+    if replied and replied.forum_topic_created is not None:  # Every message in a topic "replies" to its start.
         replied = None
     quoted = message.quote or replied
     return Written(

@@ -38,9 +38,7 @@ class Line:
         """Raises BadToken when `token` cannot be one."""
         token = token.strip()
         if not (token.isascii() and BOT_TOKEN.fullmatch(token)):
-            raise BadToken(
-                "That is not a bot token. Copy all of it from @BotFather: digits, a colon, letters."
-            )
+            raise BadToken("That is not a bot token. Copy all of it from @BotFather: digits, a colon, letters.")
         self.bot = Bot(token, session=_Session(api, proxy))
         self.bot_id = self.bot.id
         self.holds = Holds()
@@ -81,9 +79,7 @@ class Line:
         await self._try(methods.SetMessageReaction(chat_id=chat, message_id=message_id, reaction=[reaction]))
 
     async def answer_tap(self, query_id: str, text: str = "") -> None:
-        await self._try(
-            methods.AnswerCallbackQuery(callback_query_id=query_id, text=clipped(safe(text), 200))
-        )
+        await self._try(methods.AnswerCallbackQuery(callback_query_id=query_id, text=clipped(safe(text), 200)))
 
     async def typing(self, chat: int, thread: int | None = None) -> None:
         await self._try(methods.SendChatAction(chat_id=chat, message_thread_id=thread, action="typing"))
@@ -95,9 +91,7 @@ class Line:
                 return
             self._next_draft[chat] = time.monotonic() + DRAFT_GAP
         shown = clipped(safe(text), MOST_UNITS)
-        await self._try(
-            methods.SendMessageDraft(chat_id=chat, message_thread_id=thread, draft_id=draft_id, text=shown)
-        )
+        await self._try(methods.SendMessageDraft(chat_id=chat, message_thread_id=thread, draft_id=draft_id, text=shown))
 
     async def delete(self, chat: int, message_id: int) -> bool:
         """Whether the message was deleted."""
@@ -148,15 +142,11 @@ class _Session(AiohttpSession):
         try:
             super().__init__(proxy=proxy, api=TelegramAPIServer.from_base(api))
         except ValueError:
-            raise KinError(
-                "The Telegram proxy must look like socks5://host:1080 or http://host:3128."
-            ) from None
+            raise KinError("The Telegram proxy must look like socks5://host:1080 or http://host:3128.") from None
         # No call waits for a free connection, and a new connection soon finds a server that moved.
         self._connector_init |= {"limit": 0, "ttl_dns_cache": 60}
 
-    def check_response(
-        self, bot: Bot, method: TelegramMethod[Any], status_code: int, content: str
-    ) -> Response[Any]:
+    def check_response(self, bot: Bot, method: TelegramMethod[Any], status_code: int, content: str) -> Response[Any]:
         """A gateway's error page becomes the error it stands for. Its timeout leaves the outcome open."""
         if status_code == HTTPStatus.GATEWAY_TIMEOUT:
             raise TelegramNetworkError(method, "HTTP 504")

@@ -69,9 +69,7 @@ def _keyboard(buttons: Keyboard, secrets: Sequence[str]) -> tuple[Keyboard, list
     refused = [button for button in flat if button.url and not is_web_link(button.url)]
     rows = (
         tuple(
-            replace(button, label=safe(button.label, secrets).strip() or "…")
-            for button in row
-            if button not in refused
+            replace(button, label=safe(button.label, secrets).strip() or "…") for button in row if button not in refused
         )
         for row in buttons
     )

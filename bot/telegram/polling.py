@@ -112,18 +112,14 @@ class _Health:
             await self._tell(error.phrase)
         elif isinstance(error, Conflict) and "webhook" in error.cause.lower():
             await self._tell(
-                phrase(
-                    "A webhook takes this bot's messages, so Kin gets none. Remove it, or give Kin a new bot."
-                )
+                phrase("A webhook takes this bot's messages, so Kin gets none. Remove it, or give Kin a new bot.")
             )
         elif isinstance(error, Conflict):
             self.clashes += 1
             self._calm_at = time.monotonic() + self._pace.calm_after
             if self.clashes >= CLASHES_WORTH_TELLING:
                 await self._tell(
-                    phrase(
-                        "Another program reads this bot's messages, so Kin misses some. Stop that program."
-                    )
+                    phrase("Another program reads this bot's messages, so Kin misses some. Stop that program.")
                 )
 
     async def polled(self) -> None:

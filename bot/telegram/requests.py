@@ -94,9 +94,7 @@ def _markup(piece: Piece) -> types.InlineKeyboardMarkup | None:
 
 def _button(button: Button) -> types.InlineKeyboardButton:
     data = None if button.url else callback_data(button)
-    return types.InlineKeyboardButton(
-        text=button.label, style=button.tone, url=button.url, callback_data=data
-    )
+    return types.InlineKeyboardButton(text=button.label, style=button.tone, url=button.url, callback_data=data)
 
 
 def _upload(file: File) -> types.InputFile:

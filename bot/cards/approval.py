@@ -1,0 +1,61 @@
+"""The card of an approval that has no card of its own, and the buttons of any approval."""
+
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, File, Style, bold, lines, paragraphs, rows, styled, text
+from bot.locales.words import Words
+from storage import approvals, documents
+from storage.approvals import Approval, State
+from storage.outbox import Post
+
+FOLD_ABOVE = 600
+
+
+def choice_buttons(words: Words, approval: Approval) -> tuple[Button, ...]:
+    if approval.state is not State.PENDING:
+        return ()
+    return tuple(
+        Button(words.say(choice.label), "decide", f"{approval.id}:{choice.key}", choice.tone)
+        for choice in approval.choices
+    )
+
+
+def decision_line(words: Words, approval: Approval) -> str:
+    if approval.state is State.WITHDRAWN:
+        return words.t("No longer needed.")
+    choice = approval.option(approval.choice)
+    return f"→ {approval.comment or words.say(choice.label)}" if choice else ""
+
+
+async def draw_approval(canvas: Canvas, post: Post) -> Card:
+    approval, words = await approvals.get(canvas.db, post.approval_id or 0), canvas.words
+    if post.collapsed:
+        return Card(text(words.say(approval.prompt), " ↓"))
+    heading, _, rest = words.say(approval.prompt).partition("\n")
+    detail = styled(Style.FOLDED if len(approval.detail) > FOLD_ABOVE else Style.QUOTE, approval.detail)
+    buttons = choice_buttons(words, approval)
+    width = 1 if any(len(button.label) > 18 for button in buttons) else 2
+    body = paragraphs(
+        lines(bold(heading) if len(heading) < 120 else heading, rest, detail), decision_line(words, approval)
+    )
+    return Card(body, rows(buttons, width), await _work_under_review(canvas, approval))
+
+
+async def _work_under_review(canvas: Canvas, approval: Approval) -> tuple[File, ...]:
+    if approval.kind != "step_review" or approval.task_id is None:
+        return ()
+    return tuple(
+        File(one.name, documents.path(canvas.home, one), one.is_picture)
+        for one in await documents.of_task(canvas.db, approval.task_id)
+        if one.step_id == approval.step_id
+    )
+
+
+async def draw_comment_prompt(canvas: Canvas, post: Post) -> Card | None:
+    approval = await approvals.get(canvas.db, post.approval_id or 0)
+    choice = approval.option(post.args["choice"])
+    if choice is None or choice.asks is None:
+        return None
+    return Card(
+        text(f"{approval.task_id}: " if approval.task_id else "", canvas.words.say(choice.asks)),
+        asks_reply=True,
+    )

@@ -1,0 +1,64 @@
+"""Money, time and states, as cards write them."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agents.views import TaskLine
+from bot.locales.words import Words
+from storage.waits import Reason
+
+
+def money(usd: float) -> str:
+    return "<$0.01" if 0 < usd < 0.005 else f"${max(usd, 0):,.2f}"
+
+
+def duration(words: Words, seconds: float) -> str:
+    if seconds < 60:
+        return words.t("{count} s", count=max(round(seconds), 1))
+    if seconds < 2 * 3600:
+        return words.t("{count} min", count=round(seconds / 60))
+    return words.t("{count} h", count=round(seconds / 3600))
+
+
+def moment(at: float, zone: ZoneInfo) -> str:
+    when = datetime.fromtimestamp(at, zone)
+    return when.strftime("%H:%M" if when.date() == datetime.now(zone).date() else "%Y-%m-%d %H:%M")
+
+
+def short(line: str, most: int) -> str:
+    line = " ".join(line.split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def state(words: Words, task: TaskLine) -> str:
+    if task.status == "waiting" and task.waiting:
+        return waiting(words, task.waiting)
+    return {
+        "draft": words.t("waiting for Start"),
+        "planning": words.t("planning"),
+        "plan_review": words.t("plan to approve"),
+        "queued": words.t("queued"),
+        "running": words.t("working"),
+        "checking": words.t("running the gates"),
+        "ready": words.t("ready"),
+        "merging": words.t("merging"),
+        "done": words.t("done"),
+        "failed": words.t("needs you"),
+        "cancelled": words.t("cancelled"),
+    }[task.status]
+
+
+def waiting(words: Words, reason: Reason) -> str:
+    return {
+        Reason.QUESTION: words.t("waiting for an answer"),
+        Reason.PERMISSION: words.t("waiting for permission"),
+        Reason.REVIEW: words.t("waiting for approval"),
+        Reason.DEPENDENCY: words.t("waiting for another task"),
+        Reason.BUDGET: words.t("out of budget"),
+        Reason.USAGE_LIMIT: words.t("waiting for the usage limit to reset"),
+        Reason.OVERLOAD: words.t("waiting for Claude to recover"),
+        Reason.LOGIN: words.t("waiting for a Claude login"),
+        Reason.PAUSE: words.t("paused"),
+        Reason.PULL_REQUEST: words.t("waiting for its pull request"),
+        Reason.INPUT: words.t("waiting for more input"),
+    }[reason]

@@ -1,0 +1,147 @@
+"""A task's card: who is working, what Kin saw, and what the owner can do about it."""
+
+from agents.views import StepView, TaskView, task_view
+from bot.cards.approval import choice_buttons
+from bot.cards.canvas import Canvas
+from bot.cards.card import (
+    Button,
+    Card,
+    File,
+    Style,
+    Text,
+    bold,
+    joined,
+    lines,
+    paragraphs,
+    rows,
+    styled,
+    text,
+)
+from bot.cards.check import check_lines
+from bot.cards.figures import duration, money, short, state, waiting
+from bot.locales.words import Words
+from storage import documents, events, waits
+from storage.approvals import Approval
+from storage.outbox import Post
+from storage.waits import Reason
+
+LOG_LINES = 8
+REPORT_LENGTH = 1500
+_MARKS = {"pending": "·", "running": "▸", "waiting": "⏸", "done": "✓", "failed": "✗"}
+_CHECKED = ("ready", "merging", "done", "failed")
+
+
+async def draw_task(canvas: Canvas, post: Post) -> Card:
+    task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
+    if post.collapsed:
+        return Card(text(f"{task.id} · {short(task.title, 60)} ↓"))
+    approval = _approval(task)
+    handed = task.documents if approval and approval.kind in ("documents", "merge") else ()
+    files = tuple(File(one.name, documents.path(canvas.home, one), one.is_picture) for one in handed)
+    return Card(task_text(words, task, await _log(canvas, task)), rows(_buttons(words, task, approval)), files)
+
+
+def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:
+    approval = _approval(task)
+    no_code = approval is not None and approval.kind == "documents"
+    check = task.check if task.status in _CHECKED and not no_code else None
+    return paragraphs(
+        lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task)),
+        lines(
+            task.summary,
+            styled(Style.FOLDED, short(task.brief, REPORT_LENGTH)) if task.status == "draft" else "",
+        ),
+        lines(*(_step(words, task, step) for step in task.steps), *_relatives(words, task)),
+        _reports(task) if no_code else log,
+        lines(*(check_lines(words, check) if check else ()), _totals(words, task, approval, bool(check))),
+        _question(words, approval),
+    )
+
+
+def _approval(task: TaskView) -> Approval | None:
+    return next((one for one in task.approvals if one.slot == waits.for_task(task.id)), None)
+
+
+def _status(words: Words, task: TaskView) -> str:
+    if task.merged:
+        undone = words.t("undone by {task}", task=task.reverted_by) if task.reverted_by else ""
+        return " · ".join(filter(None, ["✅ " + words.t("merged as {commit}", commit=task.merged[:7]), undone]))
+    if any(one.kind == "merge" for one in task.approvals) and task.check:
+        return "⚠️ " + words.t("gates failed") if task.check.failed else "🟢 " + words.t("ready to merge")
+    mark = {"done": "✅", "failed": "🔴", "cancelled": "⚪", "waiting": "⏸", "ready": "🟢"}.get(task.status, "⏳")
+    return f"{'🟡' if task.status in ('draft', 'plan_review') else mark} {state(words, task)}"
+
+
+def _origin(words: Words, task: TaskView) -> str:
+    return {"client": words.t("Came from a client."), "forge": words.t("Came from an issue.")}.get(task.source, "")
+
+
+def _step(words: Words, task: TaskView, step: StepView) -> Text:
+    objects = step.status == "done" and step.report and step.report.outcome == "changes_requested"
+    if step.waiting:
+        said = waiting(words, step.waiting)
+    elif step.status == "running":
+        said = short(step.activity or step.brief, 70)
+    elif step.report and step.status != "pending":
+        said = short(step.report.headline, 160)
+    else:
+        said = short(step.brief, 300 if task.status == "plan_review" else 70)
+    cost = f" · {money(step.cost_usd)}" if step.cost_usd and step.status != "running" else ""
+    return text("⚠" if objects else _MARKS[step.status], " ", bold(step.role), f" {said}" if said else "", cost)
+
+
+def _relatives(words: Words, task: TaskView) -> list[str]:
+    found = [f"{child.id} · {short(child.title, 50)} · {state(words, child)}" for child in task.children]
+    if task.waiting is Reason.DEPENDENCY:
+        found.append(words.t("After: {tasks}", tasks=", ".join(task.needs)))
+    return found
+
+
+async def _log(canvas: Canvas, task: TaskView) -> Text:
+    if task.status != "running":
+        return ()
+    acted = await events.latest_of_task(canvas.db, task.id, "run.acted", LOG_LINES)
+    moves = [short(f"{one.data['role']}: {one.data['tool']} {one.data['target']}", 80) for one in acted]
+    return styled(Style.FOLDED, "\n".join(reversed(moves))) if len(moves) > 1 else ()
+
+
+def _reports(task: TaskView) -> Text:
+    """With no diff to show, the rest of each report is the result."""
+    rests = [step.report.summary.strip().partition("\n")[2].strip() for step in task.steps if step.report]
+    return styled(Style.FOLDED, "\n\n".join(rest for rest in rests[-2:] if rest))
+
+
+def _totals(words: Words, task: TaskView, approval: Approval | None, checked: bool) -> Text:
+    files = task.check.files if checked and task.check else ()
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    estimate = approval.data.get("estimate") if approval else None
+    return joined(
+        " · ",
+        [
+            f"{words.count('{count} file', '{count} files', len(files))} +{added} −{removed}" if files else "",
+            duration(words, task.seconds) if task.seconds and task.status in _CHECKED else "",
+            money(task.cost_usd) if task.cost_usd else "",
+            words.t("estimate {amount}", amount=money(estimate)) if estimate else "",
+        ],
+    )
+
+
+def _question(words: Words, approval: Approval | None) -> str:
+    plain_merge = approval and approval.kind == "merge" and not approval.data["told"]
+    return words.say(approval.prompt) if approval and not plain_merge else ""
+
+
+def _buttons(words: Words, task: TaskView, approval: Approval | None) -> list[Button]:
+    buttons = list(choice_buttons(words, approval)) if approval else []
+    if task.check and task.check.files and (approval or task.merged):
+        buttons.insert(1, Button(words.t("Diff"), "diff", task.id))
+    if task.merged and not task.reverted_by:
+        buttons.append(Button(words.t("Undo"), "undo", task.id))
+    if task.status == "waiting" and task.waiting is Reason.PAUSE:
+        buttons += [
+            Button(words.t("Resume"), "resume", task.id, "primary"),
+            Button(words.t("Cancel"), "cancel", task.id),
+        ]
+    elif task.status in ("planning", "queued", "running", "checking", "waiting") and not task.children:
+        buttons.append(Button(words.t("Pause"), "pause", task.id))
+    return buttons

@@ -1,0 +1,25 @@
+"""The `kin` command. Each command imports what it needs when it runs, so that the short ones start fast."""
+
+import sys
+
+import typer
+
+from bot.cli import backup, daemon, demo, deploy, project, schedule, status, support, sync, task
+from storage.phrases import KinError
+from storage.secrets import redact
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="A software company in a Telegram chat.", no_args_is_help=True, pretty_exceptions_enable=False
+    )
+    for commands in (daemon, status, task, project, support, schedule, deploy, sync, backup, demo):
+        app.add_typer(commands.app)
+    return app
+
+
+def main() -> None:
+    try:
+        build()(prog_name="kin")
+    except KinError as error:
+        sys.exit(f"kin: {redact(str(error))}")

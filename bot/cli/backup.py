@@ -1,0 +1,5 @@
+"""`kin backup` and `kin restore`."""
+
+import typer
+
+app = typer.Typer()

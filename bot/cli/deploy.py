@@ -1,0 +1,5 @@
+"""`kin deploy`."""
+
+import typer
+
+app = typer.Typer()

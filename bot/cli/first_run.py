@@ -1,0 +1,85 @@
+"""What `kin serve` makes sure of before it starts: a bot token, a Claude login and an owner."""
+
+import sys
+
+import segno
+import typer
+from loguru import logger
+
+from agents import pairing
+from agents.engine.login import check_login
+from agents.office import Office
+from agents.process.sandbox import sandbox_problem
+from bot.cli.session import say
+from bot.telegram.failures import BadToken, Failure
+from bot.telegram.line import Line
+from storage import people
+from storage.people import LOCAL, Standing
+from storage.phrases import KinError
+from storage.secrets import Secrets
+from storage.settings import Settings
+
+TOKEN = "telegram_token"
+
+
+async def get_ready(office: Office) -> str:
+    """Returns the owner bot's token."""
+    settings = office.config.now
+    async with office.db.transaction() as tx:
+        await people.set_configured_owner(tx, settings.owner_id)
+        await people.drop_owner_invites(tx)
+        paired = await people.first_owner(tx) is not None
+    token, username = await _token(settings, Secrets(office.home), paired)
+    login = await check_login()
+    logger.info("Claude login: {}", login.method)
+    if settings.sandbox and (problem := await sandbox_problem()):
+        logger.warning("The sandbox cannot start, so Kin will ask before it runs an agent's commands. {}", problem)
+    for problem in office.rosters.of(None).problems:
+        logger.warning("{}", problem)
+    if not paired:
+        async with office.db.transaction() as tx:
+            code = await pairing.invite(tx, LOCAL, Standing.OWNER)
+        show_link(f"https://t.me/{username}?start={code}")
+    return token
+
+
+def show_link(link: str) -> None:
+    segno.make(link).terminal(compact=True)
+    say(f"Scan the code or open this link in Telegram, then press Start. It works once.\n{link}")
+
+
+async def _token(settings: Settings, secrets: Secrets, paired: bool) -> tuple[str, str | None]:
+    given = settings.telegram_token.get_secret_value() if settings.telegram_token else None
+    if known := given or secrets.get(TOKEN):
+        try:
+            return known, await _username(settings, known)
+        except BadToken as error:
+            if given or not sys.stdin.isatty():
+                raise
+            say(str(error))
+        except Failure as error:
+            if not paired:
+                raise
+            logger.warning("{} Kin will keep trying.", error)  # The network may come up after Kin does.
+            return known, None
+    return await _ask_for_token(settings, secrets)
+
+
+async def _ask_for_token(settings: Settings, secrets: Secrets) -> tuple[str, str | None]:
+    if not sys.stdin.isatty():
+        raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
+    say("Kin needs a Telegram bot of its own. Send /newbot to @BotFather, and paste the token that it gives you.")
+    while True:
+        token = typer.prompt("Bot token", hide_input=True).strip()
+        try:
+            username = await _username(settings, token)
+        except BadToken as error:
+            say(str(error))
+        else:
+            secrets.put(TOKEN, token)
+            return token, username
+
+
+async def _username(settings: Settings, token: str) -> str | None:
+    async with Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy) as line:
+        return (await line.identify()).username

@@ -1,0 +1,5 @@
+"""`kin schedule`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`kin client-bot`, `kin support` and `kin eval`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`kin sync`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,83 @@
+"""The demo: the real Kin, CLI, gates and git in a scratch home, with a scripted model."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from agents.office import Office, open_office
+from agents.projects import add_project
+from agents.workspace.repository import find_repository
+from bot.cli.chat import Terminal, open_terminal, typed_lines
+from bot.cli.session import say
+from bot.demo import shop
+from bot.demo.model import ScriptedModel
+from storage import projects, tasks
+from storage.home import Home
+from storage.people import LOCAL
+from storage.phrases import KinError
+from storage.project_settings import ProjectSettings
+
+KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TERM", "COLORTERM", "NO_COLOR", "TMPDIR")
+TAP_AFTER = 8
+
+
+async def play() -> None:
+    say("Kin's demo. The model is scripted, and its costs are made up. All else is real:")
+    say("the Claude CLI, the worktrees, the gates and the merge, in a scratch folder.")
+    async with stage() as (office, model), open_terminal(office) as terminal:
+        await fix_the_bug(office, model, terminal)
+
+
+@asynccontextmanager
+async def stage() -> AsyncIterator[tuple[Office, ScriptedModel]]:
+    with tempfile.TemporaryDirectory(prefix="kin-demo-", ignore_cleanup_errors=True) as scratch:
+        async with ScriptedModel() as model:
+            _isolate(Path(scratch).resolve(), model.url)
+            root, branch = await find_repository(await shop.make_shop(Path(scratch) / "shop"))
+            settings = ProjectSettings(about="A small web shop", gates={"test": shop.TEST_COMMAND})
+            async with open_office(Home.open()) as office:
+                async with office.db.transaction() as tx:
+                    await add_project(tx, LOCAL, "shop", root, branch, settings)
+                yield office, model
+
+
+def _isolate(scratch: Path, model_url: str) -> None:
+    """Nothing of the person's own Kin, Claude login or git settings is read. Only the script's commands run."""
+    kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    os.environ.clear()
+    os.environ.update(
+        kept,
+        HOME=str(scratch),
+        KIN_HOME=str(scratch / "kin"),
+        KIN_SANDBOX="false",
+        ANTHROPIC_BASE_URL=model_url,
+        ANTHROPIC_API_KEY="scripted-model",
+    )
+
+
+async def fix_the_bug(office: Office, model: ScriptedModel, terminal: Terminal) -> None:
+    shop.script_intake(model)
+    shop.script_team(model)
+    say(f"\nYou: {shop.COMPLAINT}")
+    await terminal.write(shop.COMPLAINT)
+    await terminal.settle()
+    await tap(terminal, "Merge")
+    task, project = await tasks.get(office.db, "SHOP-1"), await projects.get(office.db, "shop")
+    if task.merged is None:
+        raise KinError("The demo's task ended as {status} instead of being merged.", status=task.status)
+    say(f"\nMerged {task.merged[:7]} “{task.title}” into {project.branch}. The shop's cart.py now ends:")
+    say((project.path / "cart.py").read_text().splitlines()[-1])
+
+
+async def tap(terminal: Terminal, label: str) -> None:
+    if sys.stdin.isatty():
+        say(f"\nPress Enter to tap {label}, or wait {TAP_AFTER} seconds.")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(anext(typed_lines(), None), TAP_AFTER)
+    say(f"\nYou tap {label}.")
+    await terminal.write(f"/{label}")
+    await terminal.settle()

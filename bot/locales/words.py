@@ -1,0 +1,52 @@
+"""Translating fixed text. English is the source; each other language is a folder of gettext catalogues."""
+
+import gettext
+import io
+from pathlib import Path
+
+from storage.phrases import Phrase, phrase
+
+FOLDER = Path(__file__).parent
+
+
+class Words:
+    def __init__(self, translations: gettext.NullTranslations | None = None, language: str = "en") -> None:
+        self._translations = translations or gettext.NullTranslations()
+        self.language = language
+
+    def say(self, text: Phrase) -> str:
+        args = {name: self.say(value) if isinstance(value, Phrase) else value for name, value in text.args.items()}
+        return self._translations.gettext(text.template).format_map(args)
+
+    def t(self, template: str, /, **args: object) -> str:
+        return self.say(phrase(template, **args))
+
+    def count(self, one: str, many: str, number: int, /) -> str:
+        """Both templates take `{count}`."""
+        return self._translations.ngettext(one, many, number).format(count=number)
+
+
+class Languages:
+    def __init__(self) -> None:
+        self._loaded = {"en": Words()}
+
+    def of(self, code: str | None) -> Words:
+        """`code` is as Telegram gives it, such as `ru` or `pt-br`. Without a catalogue it is English."""
+        language = (code or "en").partition("-")[0].lower()
+        if language not in self._loaded:
+            files = sorted((FOLDER / language).glob("*.po")) if language.isalpha() else []
+            self._loaded[language] = Words(_compile(language, files), language) if files else self._loaded["en"]
+        return self._loaded[language]
+
+
+def _compile(language: str, files: list[Path]) -> gettext.GNUTranslations:
+    from babel.messages import Catalog, mofile, pofile
+
+    whole = Catalog(locale=language, fuzzy=False)
+    for file in files:
+        for message in pofile.read_po(io.BytesIO(file.read_bytes()), locale=language):
+            if message.id:
+                whole[message.id] = message
+    compiled = io.BytesIO()
+    mofile.write_mo(compiled, whole)
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))

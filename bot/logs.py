@@ -1,0 +1,36 @@
+"""Kin's log: one rotated file, with secrets struck out of every line."""
+
+import logging
+import sys
+import traceback
+from typing import TYPE_CHECKING
+
+from loguru import logger
+
+from storage.home import Home
+from storage.secrets import Secrets, redact
+
+if TYPE_CHECKING:
+    from loguru import Record
+
+
+def start_logging(home: Home, *, to_terminal: bool) -> None:
+    secrets = Secrets(home)
+
+    def strike_out(record: "Record") -> None:
+        # The traceback is folded into the message, since an exception's text may hold a token too.
+        if problem := record["exception"]:
+            record["message"] += "\n" + "".join(traceback.format_exception(problem.value)).rstrip()
+            record["exception"] = None
+        record["message"] = redact(record["message"], secrets.values())
+
+    logger.configure(handlers=[], patcher=strike_out)
+    logger.add(home.folder("logs") / "kin.log", level="INFO", rotation="10 MB", retention=5, encoding="utf-8")
+    if to_terminal:
+        logger.add(sys.stderr, level="INFO", format="{time:HH:mm:ss} {message}")
+    logging.basicConfig(handlers=[_Libraries()], level=logging.WARNING, force=True)
+
+
+class _Libraries(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        logger.opt(exception=record.exc_info).warning("{}: {}", record.name, record.getMessage())

@@ -1,0 +1,9 @@
+"""Work that runs by itself, in the chat."""
+
+from agents.office import Office
+from agents.runner import Runner
+from bot.parts import Part
+
+
+def schedules_part(office: Office, runner: Runner) -> Part:
+    return Part()

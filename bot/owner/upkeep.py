@@ -1,0 +1,9 @@
+"""Budgets, backups and pruning, in the chat."""
+
+from agents.office import Office
+from agents.runner import Runner
+from bot.parts import Part
+
+
+def upkeep_part(office: Office, runner: Runner) -> Part:
+    return Part()

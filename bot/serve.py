@@ -1,0 +1,100 @@
+"""Where Kin is put together, and how the daemon runs."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from loguru import logger
+
+from agents.departments import run_departments
+from agents.engine.claude import ClaudeEngine
+from agents.intake import Intake
+from agents.office import Office
+from agents.pipeline.worker import Pipeline
+from agents.process.launch import clear_orphans
+from agents.runner import Runner
+from bot.cards.canvas import Painter
+from bot.clients.part import support_part
+from bot.locales.words import Languages
+from bot.owner.commands import commands_part
+from bot.owner.desk import Desk
+from bot.owner.onboarding import onboarding_part
+from bot.owner.questions import questions_part
+from bot.owner.releases import releases_part
+from bot.owner.schedules import schedules_part
+from bot.owner.stop import stop_part
+from bot.owner.sync import sync_part
+from bot.owner.tasks import tasks_part
+from bot.owner.upkeep import upkeep_part
+from bot.parts import Chat, Part
+from bot.telegram.pacing import TELEGRAM_PACE, Pace
+from storage import runs
+
+
+@dataclass(frozen=True)
+class Kin:
+    office: Office
+    chat: Chat
+    parts: Sequence[Part]
+    intake: Intake
+    engine: ClaudeEngine
+
+    async def work(self) -> None:
+        """Runs the workers until it is cancelled. Only the process that has claimed the home may."""
+        await clear_orphans(self.office.home)
+        async with self.office.db.transaction() as tx:
+            await runs.end_abandoned(tx)
+        departments = [self.intake.department(), *(one for part in self.parts for one in part.departments)]
+        try:
+            self.engine.keep_spare(self.intake.job())
+            await run_departments(self.office.db, departments)
+        finally:
+            await self.engine.close()
+
+
+def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
+    engine = ClaudeEngine(office.home)
+    runner = Runner(office, engine)
+    pipeline = Pipeline(office, runner)
+    languages = Languages()
+    parts: list[Part] = [
+        commands_part(office, lambda: chat.desk.commands.values()),
+        tasks_part(office, pipeline),
+        stop_part(office, lambda: [intake.jobs, *(jobs for part in parts for jobs in part.stoppable)]),
+        questions_part(office, runner),
+        onboarding_part(office, runner),
+        support_part(office, runner, languages, pace),
+        schedules_part(office, runner),
+        releases_part(office),
+        sync_part(office),
+        upkeep_part(office, runner),
+    ]
+    desk = Desk(
+        office.rosters,
+        [command for part in parts for command in part.commands],
+        {verb: tap for part in parts for verb, tap in part.taps.items()},
+        {kind: reply for part in parts for kind, reply in part.replies.items()},
+    )
+    drawers = {kind: drawer for part in parts for kind, drawer in part.cards.items()}
+    chat: Chat = Chat(desk, Painter(office.db, office.home, office.config, languages, drawers))
+    intake = Intake(office, runner, [action for part in parts for action in part.actions])
+    return Kin(office, chat, parts, intake, engine)
+
+
+async def serve(office: Office, token: str, pace: Pace = TELEGRAM_PACE) -> None:
+    """Runs until it is cancelled, and raises only once every agent and gate has ended."""
+    # aiogram takes seconds to import, and `kin chat` has no use for it.
+    from bot.owner.telegram import OwnerBot
+    from bot.telegram.line import Line
+
+    kin, settings = build(office, pace), office.config.now
+    async with (
+        Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy) as line,
+        asyncio.TaskGroup() as group,
+    ):
+        group.create_task(kin.work())
+        group.create_task(OwnerBot(office, line, kin.chat, kin.parts, kin.intake, pace).run())
+        for part in kin.parts:
+            for service in part.services:
+                group.create_task(service(line))
+        logger.info("Kin is running. Its home is {}", office.home.root)
