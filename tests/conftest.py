@@ -9,8 +9,12 @@ import sys
 import pytest
 from hypothesis import settings
 
+from agents.office import open_office
+from bot.demo.model import ScriptedModel
 from storage.db import open_database
 from storage.home import Home
+from tests.company import Company
+from tests.fakes.telegram import FakeTelegram
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,10 +27,7 @@ def sandbox_works():
     if sys.platform == "darwin":
         return True
     probe = ["bwrap", "--ro-bind", "/", "/", "--unshare-all", "true"]
-    return (
-        all(map(shutil.which, ["bwrap", "socat"]))
-        and not subprocess.run(probe, capture_output=True).returncode
-    )
+    return all(map(shutil.which, ["bwrap", "socat"])) and not subprocess.run(probe, capture_output=True).returncode
 
 
 def pytest_runtest_setup(item):
@@ -63,3 +64,18 @@ def home(clean_environment):
 async def db(home):
     async with open_database(home.database) as database:
         yield database
+
+
+@pytest.fixture
+async def company(home, tmp_path, monkeypatch):
+    """Kin, running and paired, with no project yet. Without a sandbox here, it runs without one."""
+    async with FakeTelegram() as telegram, ScriptedModel() as model:
+        monkeypatch.setenv("KIN_TELEGRAM_API", telegram.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        monkeypatch.setenv("KIN_DASHBOARD_PORT", "0")
+        monkeypatch.setenv("KIN_SANDBOX", str(sandbox_works()))
+        async with open_office(home) as office:
+            company = Company(office, telegram, model, tmp_path)
+            await company.start()
+            yield company
+            await company.stop()

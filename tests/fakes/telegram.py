@@ -126,9 +126,7 @@ class FakeTelegram:
 
     async def _serve(self, request):
         arrived, bot = time.monotonic(), self._bot_of(request)
-        call = Call(
-            bot.username if bot else "", request.match_info["method"], await _params(request), arrived
-        )
+        call = Call(bot.username if bot else "", request.match_info["method"], await _params(request), arrived)
         self.calls.append(call)
         fault = next((fault for fault in self._faults if fault.strikes(bot, call)), None)
         kind = fault.kind if fault else None

@@ -110,9 +110,7 @@ class Chat:
         voice = self.bot.keep_file(content, size) | {"duration": seconds, "mime_type": "audio/ogg"}
         return self.write(caption, voice=voice, **extra)
 
-    def send_document(
-        self, content, name="file.txt", caption="", mime="text/plain", album=None, size=None, **extra
-    ):
+    def send_document(self, content, name="file.txt", caption="", mime="text/plain", album=None, size=None, **extra):
         """`size` claims a size, so that a test of a huge file needs no huge bytes."""
         document = self.bot.keep_file(content, size) | {"file_name": name, "mime_type": mime}
         message = self.write(caption, document=document, **_album(album), **extra)
@@ -140,24 +138,18 @@ class Chat:
     def press(self, message, label, by=None):
         """Taps without waiting and returns the query's id. A button that was edited away still works."""
         known = [button for row in message.keyboard for button in row] + message.past_buttons[::-1]
-        matches = [each for each in known if each["text"] == label] or [
-            each for each in known if label in each["text"]
-        ]
+        matches = [each for each in known if each["text"] == label] or [each for each in known if label in each["text"]]
         assert matches, f"No button {label!r} on\n{message}"
         user = by.user if isinstance(by, Chat) else self.user | {"id": by or self.id}
         query = {"id": str(self.bot.serial()), "from": user, "chat_instance": str(self.id)}
         self.bot.taps[query["id"]] = None
-        self.bot.push(
-            {"callback_query": query | {"message": self.raw(message), "data": matches[0]["callback_data"]}}
-        )
+        self.bot.push({"callback_query": query | {"message": self.raw(message), "data": matches[0]["callback_data"]}})
         return query["id"]
 
     async def tap(self, message, label, by=None, seconds=60):
         """Returns the bot's answer to the tap. `by` is another person's chat or user id."""
         query = self.press(message, label, by)
-        await until(
-            lambda: self.bot.taps[query] is not None, seconds, self._explain(f"an answer to {label!r}")
-        )
+        await until(lambda: self.bot.taps[query] is not None, seconds, self._explain(f"an answer to {label!r}"))
         return self.bot.taps[query]
 
     async def sees(self, text=None, button=None, after=None, document=None, seconds=60):

@@ -70,9 +70,7 @@ def send_message(bot, **request):
 def send_document(bot, document, **request):
     name, content = document
     extra = {"document": bot.keep_file(content) | {"file_name": name}}
-    return _send(
-        bot, request, document_name=name, document=content, extra=extra, **_caption(content, **request)
-    )
+    return _send(bot, request, document_name=name, document=content, extra=extra, **_caption(content, **request))
 
 
 def send_photo(bot, photo, **request):

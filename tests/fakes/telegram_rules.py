@@ -62,9 +62,7 @@ def check_markup(markup):
     for button in buttons:
         one_kind = len(BUTTON_KINDS & button.keys()) == 1
         require(button.get("text") and one_kind, "can't parse inline keyboard button")
-        require(
-            button.get("style") in (None, "success", "danger", "primary"), "invalid button style specified"
-        )
+        require(button.get("style") in (None, "success", "danger", "primary"), "invalid button style specified")
         require(1 <= len(button.get("callback_data", "-").encode()) <= 64, "BUTTON_DATA_INVALID")
         if url := button.get("url"):
             require(_is_link(url), f"inline keyboard button URL '{url}' is invalid: Wrong HTTP URL")

@@ -52,9 +52,7 @@ async def start_kin(folder, enforced=False):
 
 async def test_a_command_gets_its_input_and_only_allowed_variables(policy, monkeypatch):
     monkeypatch.setenv("KIN_TELEGRAM_TOKEN", "bot-secret")
-    finished = await run_command(
-        "cat; env >&2; exit 3", policy, seconds=60, env={"A": "b c"}, stdin=b"in\xff\n"
-    )
+    finished = await run_command("cat; env >&2; exit 3", policy, seconds=60, env={"A": "b c"}, stdin=b"in\xff\n")
     assert (finished.code, finished.ok, finished.timed_out) == (3, False, False)
     assert finished.tail.startswith("in\ufffd\n") and "A=b c" in finished.tail
     assert "bot-secret" not in finished.tail and "dummy-model-key" not in finished.tail

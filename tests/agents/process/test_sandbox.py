@@ -39,9 +39,7 @@ def policy(home, tmp_path, monkeypatch):
         tool.chmod(0o755)
     (user / "current").symlink_to("tools/v1")
     entries = (".cargo/bin", "current", "", ".cargo", ".kin", "code", "code/blog/bin", "..")
-    monkeypatch.setenv(
-        "PATH", os.pathsep.join([*(str(user / entry) for entry in entries), os.environ["PATH"]])
-    )
+    monkeypatch.setenv("PATH", os.pathsep.join([*(str(user / entry) for entry in entries), os.environ["PATH"]]))
     hidden = (home.root, shop, user / "code/blog")
     return Policy(tree, hidden, (shop / ".git",), (tree,), cache=home.root / "cache/shop")
 

@@ -160,16 +160,12 @@ async def test_setup_runs_until_it_succeeds_and_again_when_its_inputs_change(tre
 @pytest.mark.sandbox
 async def test_gates_see_only_the_commit_the_copies_and_what_setup_made(root, tree):
     async def setup():
-        return await ready(
-            tree, "mkdir deps && echo lib > deps/lib && echo >> uv.lock", (".env",), pristine=True
-        )
+        return await ready(tree, "mkdir deps && echo lib > deps/lib && echo >> uv.lock", (".env",), pristine=True)
 
     write_files(root, {".env": "KEY=1"})
     write_files(tree.path, {"out/early": "x"})
     assert (await setup()).ok
-    write_files(
-        tree.path, {"out/late": "x", "deps/extra": "x", ".env": "KEY=2", "lib/__pycache__/a.pyc": "x"}
-    )
+    write_files(tree.path, {"out/late": "x", "deps/extra": "x", ".env": "KEY=2", "lib/__pycache__/a.pyc": "x"})
     assert await setup() is None
     assert git(tree.path, "status", "--porcelain", "--ignored", "-uall") == "!! .env\n!! deps/lib"
     assert (tree.path / ".env").read_text() == "KEY=1"

@@ -23,9 +23,7 @@ def last(bot):
 
 def test_text_keeps_its_links_replies_topic_and_origin(bot, chat):
     link = {"type": "text_link", "offset": 3, "length": 4, "url": "https://example.com"}
-    first = chat.write(
-        "😀 here, look", entities=[link, {"type": "bold", "offset": 0, "length": 2}], thread=55
-    )
+    first = chat.write("😀 here, look", entities=[link, {"type": "bold", "offset": 0, "length": 2}], thread=55)
     expected = Written(
         Sender(42, "Owner", "en"), 42, True, 55, first.id, first.date, "😀 here (https://example.com), look"
     )

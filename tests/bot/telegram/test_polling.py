@@ -76,9 +76,7 @@ async def test_the_screen_drops_and_strikes_and_an_odd_update_harms_no_other(db,
         text = raw["message"]["text"]
         if text == "crash":
             raise ValueError(text)
-        return (
-            None if text == "spam" else raw | {"message": raw["message"] | {"text": text.replace("key", "…")}}
-        )
+        return None if text == "spam" else raw | {"message": raw["message"] | {"text": text.replace("key", "…")}}
 
     for text in ("spam", "crash", "my key", "half \ud83d"):
         chat.write(text)

@@ -38,9 +38,7 @@ class Desk:
             self.lost.append((post.kind, reason))
 
         options = {"home_chat": home_chat, "on_lost": on_lost, "quiet": lambda: self.quiet}
-        return self._start(
-            deliver(self.db, self.line, "owner", self._draw, pace=replace(QUICK, **pace), **options)
-        )
+        return self._start(deliver(self.db, self.line, "owner", self._draw, pace=replace(QUICK, **pace), **options))
 
     async def _draw(self, post):
         card = self.cards[post.kind]
@@ -299,9 +297,7 @@ async def test_an_uncertain_send_is_repeated_a_few_times_and_a_client_reply_neve
     assert desk.lost == [("reply", UNCERTAIN), ("result", UNCERTAIN)]
 
 
-async def test_a_client_reply_cut_off_by_a_crash_is_reported_and_not_repeated(
-    desk, chat, telegram, monkeypatch
-):
+async def test_a_client_reply_cut_off_by_a_crash_is_reported_and_not_repeated(desk, chat, telegram, monkeypatch):
     monkeypatch.setattr(courier, "GRACE_SECONDS", 0)
     telegram.hang("sendMessage", recorded=True)
     first = desk.open()

@@ -1,0 +1,148 @@
+"""A whole Kin between the two fakes, with an owner in its chat."""
+
+import asyncio
+import os
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.projects import add_project, change_setting, valid_settings
+from agents.views import task_view
+from bot.demo import shop
+from bot.demo.model import answer, tool
+from bot.serve import serve
+from bot.telegram.pacing import Pace
+from storage import people, tasks
+from storage.people import LOCAL
+from tests.repos import git, make_repo
+from tests.waiting import until
+
+ROOT = Path(__file__).parent.parent
+OWNER_ID = 1001
+QUICK = Pace(chat_gap=0.001, bot_per_second=1000, progress_gap=0.05, first_retry=0.01, longest_retry=0.05)
+SHOP_GATES = {"test": shop.TEST_COMMAND}
+
+
+def step(key, role, *needs, **more):
+    return {"id": key, "role": role, "brief": f"Do step {key}.", "needs": list(needs), **more}
+
+
+def done(summary="Done.", **more):
+    return answer(outcome="done", summary=summary, **more)
+
+
+def write(path, content):
+    """Two turns, since Write refuses to replace a file that was not read."""
+    return tool("Read", file_path=path), tool("Write", file_path=path, content=content)
+
+
+def fix_cart():
+    return *write("cart.py", shop.FILES["cart.py"].replace(shop.BUG, shop.FIX)), done("Fixed the coupon.")
+
+
+class Held:
+    """A turn that the model holds back until the test lets it go."""
+
+    def __init__(self, turn):
+        self.turn, self.reached, self.release = turn, asyncio.Event(), asyncio.Event()
+
+    async def __call__(self, request):
+        self.reached.set()
+        await self.release.wait()
+        return self.turn
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+async def start_kin(*args, stdin=asyncio.subprocess.PIPE, **env):
+    pipe = asyncio.subprocess.PIPE
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | env
+    return await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "bot", *map(str, args), stdin=stdin, stdout=pipe, stderr=pipe, env=environment
+    )
+
+
+async def kin(*args, stdin="", **env):
+    """Runs the `kin` command as a person would. Whatever happens, it shows no traceback."""
+    process = await start_kin(*args, **env)
+    out, err = await process.communicate(stdin.encode())
+    assert b"Traceback" not in err, err.decode()
+    return Ran(process.returncode, out.decode(), err.decode())
+
+
+class Company:
+    def __init__(self, office, telegram, model, folder):
+        self.office, self.db, self.home = office, office.db, office.home
+        self.telegram, self.model, self.folder = telegram, model, folder
+        self.bot = telegram.add_bot()
+        self.owner = self.bot.chat(OWNER_ID)
+        self.repo = None
+        self._serving = None
+        model.always("wrap_up", answer(decisions=[]))
+
+    async def start(self):
+        """Runs the daemon inside the test's process, which saves importing aiogram again."""
+        async with self.db.transaction() as tx:
+            await people.set_configured_owner(tx, OWNER_ID)
+        self._serving = asyncio.create_task(serve(self.office, self.bot.token, QUICK))
+
+    async def stop(self):
+        if serving := self._serving:
+            self._serving = None
+            serving.cancel()
+            await asyncio.wait([serving])
+            if not serving.cancelled():
+                serving.result()
+
+    @asynccontextmanager
+    async def daemon(self, **env):
+        """The real `kin serve`, in a process of its own, for tests that signal or kill it."""
+        await self.stop()
+        settings = {"KIN_TELEGRAM_TOKEN": self.bot.token, "KIN_OWNER_ID": str(OWNER_ID)}
+        process = await start_kin("serve", **(settings | env))
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                process.terminate()
+            await process.communicate()
+
+    async def add_project(self, project_id="shop", files=shop.FILES, branch="main", **settings):
+        self.repo = make_repo(self.folder / project_id, files, branch)
+        async with self.db.transaction() as tx:
+            await add_project(tx, LOCAL, project_id, self.repo, branch, valid_settings(settings))
+        return self.repo
+
+    async def set(self, name, value, project_id="shop"):
+        async with self.db.transaction() as tx:
+            await change_setting(tx, LOCAL, project_id, name, value)
+
+    def plans(self, *steps, route="feature", **more):
+        self.model.script("pm", answer(route=route, summary="The plan.", steps=list(steps), **more))
+
+    def orders(self, *steps, title="Fix the total", project="shop", **plan):
+        """The owner opens a task with /new, and the PM will plan these steps for it."""
+        self.plans(*(steps or [step("1", "backend_dev")]), **plan)
+        return self.owner.write(f"/new {project} {title}")
+
+    async def ready_to_merge(self, **order):
+        """A one-step fix of the sample shop, up to its Merge card."""
+        self.model.script("backend_dev", *fix_cart())
+        return await self.owner.sees(button="Merge", after=self.orders(**order))
+
+    async def reaches(self, status, task_id="SHOP-1"):
+        async def there():
+            task = await tasks.find(self.db, task_id)
+            return task and task.shown_status == status
+
+        await until(there, explain=self.owner.transcript)
+        return await task_view(self.db, LOCAL, task_id)
+
+    def git(self, *args):
+        return git(self.repo, *args)

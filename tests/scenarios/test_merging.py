@@ -1,0 +1,96 @@
+"""What lands is what was approved, once, and the owner's checkout stays theirs."""
+
+from bot.demo import shop
+from bot.demo.model import tool
+from tests.company import SHOP_GATES, done, write
+from tests.repos import commit_files, git, write_files
+
+
+async def test_an_old_card_cannot_merge_a_newer_commit_and_a_second_tap_does_nothing(company):
+    owner = company.owner
+    await company.add_project()
+    old = await company.ready_to_merge()
+    company.model.script("backend_dev", *write("NOTES.md", "More.\n"), done())
+    owner.write("also add a note", reply_to=old)
+    new = await owner.sees(button="Merge", after=old)
+
+    assert "Fixed the coupon." in str(company.model.asked("backend_dev")[-1].body), "the same session goes on"
+    assert "already decided" in await owner.tap(old, "Merge")
+    assert company.git("rev-list", "--count", "main") == "1"
+
+    owner.press(new, "Merge")
+    assert "already decided" in await owner.tap(new, "Merge")
+    await owner.sees("merged as")
+    assert company.git("rev-list", "--count", "main") == "2"
+    assert (company.repo / "NOTES.md").exists()
+
+
+async def test_the_owners_files_survive_and_those_in_the_way_keep_the_button(company):
+    owner = company.owner
+    repo = await company.add_project(files=shop.FILES | {".gitignore": ".env\n"})
+    card = await company.ready_to_merge()
+    mine = {".env": "KEY=1\n", "README.md": "Half a thought", "draft.txt": "new"}
+    write_files(repo, mine | {"cart.py": "# mine\n"})
+
+    await owner.tap(card, "Merge")
+    card = await owner.sees("cart.py", button="Merge", after=card)
+    assert "in the way" in card.text
+    assert (repo / "cart.py").read_text() == "# mine\n"
+
+    git(repo, "checkout", "cart.py")
+    await owner.tap(card, "Merge")
+    await owner.sees("merged as")
+    assert {name: (repo / name).read_text() for name in mine} == mine
+    assert company.git("stash", "list") == ""
+
+
+async def test_a_moved_base_is_checked_again_and_lands_without_a_second_tap_and_can_be_undone(company):
+    owner = company.owner
+    repo = await company.add_project(gates=SHOP_GATES)
+    card = await company.ready_to_merge()
+    newer = commit_files(repo, {"LICENSE": "MIT\n"})
+
+    await owner.tap(card, "Merge")
+    merged = await owner.sees("merged as")
+    view = await company.reaches("done")
+    assert company.git("rev-parse", "main~1") == view.check.base == newer
+    assert view.check.commit == company.git("rev-parse", "main") and view.check.gates[0].passed
+
+    await owner.tap(merged, "Undo")
+    assert "already undone" in await owner.tap(merged, "Undo")
+    await company.reaches("done", "SHOP-2")
+    assert company.git("diff", newer, "main") == ""
+    assert company.git("rev-list", "--count", "main") == "4"
+
+
+async def test_a_base_that_breaks_the_change_stops_the_merge(company):
+    repo = await company.add_project(gates=SHOP_GATES)
+    card = await company.ready_to_merge()
+    newer = commit_files(repo, {"test_old.py": shop.NEW_TEST.replace("3200", "3150")})
+    company.model.always("backend_dev", done("I see nothing to change."))
+
+    await company.owner.tap(card, "Merge")
+    await company.owner.sees("test ✗", button="Retry")
+    assert company.git("rev-parse", "main") == newer
+
+
+async def test_a_conflict_goes_to_a_developer_and_the_result_gets_a_new_card(company):
+    owner = company.owner
+    repo = await company.add_project()
+    card = await company.ready_to_merge()
+    theirs = commit_files(repo, {"cart.py": shop.FILES["cart.py"].replace("// 100", "// 100 + 1")})
+    resolved = shop.FILES["cart.py"].replace(shop.BUG, shop.FIX.replace("SHIPPING", "SHIPPING + 1"))
+    company.model.script(
+        "backend_dev", tool("Read", file_path="cart.py"), done("Left it."), *write("cart.py", resolved), done("Both.")
+    )
+
+    await owner.tap(card, "Merge")
+    await owner.sees("conflicts with newer work in cart.py")
+    card = await owner.sees("Both.", button="Merge", after=card)
+    assert "conflict markers remain in cart.py" in company.model.asked("backend_dev")[-1].text
+    assert company.git("rev-parse", "main") == theirs
+
+    await owner.tap(card, "Merge")
+    await owner.sees("merged as")
+    assert (repo / "cart.py").read_text() == resolved
+    assert company.git("rev-parse", "main~1") == theirs
