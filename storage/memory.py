@@ -82,9 +82,7 @@ async def add_decision(tx: Tx, project_id: str, new: NewDecision, task_id: str |
 
 async def get_decision(db: Reader, decision_id: int, project_id: str | None = None) -> Decision:
     """Retired and replaced ones too. With `project_id`, another project's decision is not found."""
-    found = await db.one(
-        Decision, "SELECT * FROM decisions WHERE id = ?", min(max(decision_id, 0), LARGEST_ID)
-    )
+    found = await db.one(Decision, "SELECT * FROM decisions WHERE id = ?", min(max(decision_id, 0), LARGEST_ID))
     if not found or project_id not in (None, found.project_id):
         raise NotFound("There is no decision {id}.", id=decision_id)
     return found
@@ -101,9 +99,7 @@ async def retire_decision(tx: Tx, decision_id: int) -> None:
     await _withdraw(tx, (await get_decision(tx, decision_id)).id, retired=True)
 
 
-async def list_decisions(
-    db: Reader, project_id: str | None, limit: int = 20, offset: int = 0
-) -> list[Decision]:
+async def list_decisions(db: Reader, project_id: str | None, limit: int = 20, offset: int = 0) -> list[Decision]:
     """Those in force, newest first. None means every project."""
     scope = "project_id = ?" if project_id else "? IS NULL"
     sql = f"SELECT * FROM decisions WHERE {scope} AND {IN_FORCE} ORDER BY id DESC LIMIT ? OFFSET ?"
@@ -146,9 +142,7 @@ async def unlink_projects(tx: Tx, project_id: str, other_id: str) -> None:
 
 
 async def links(db: Reader, project_id: str) -> list[Link]:
-    return await db.all(
-        Link, "SELECT * FROM project_links WHERE project_id = ? ORDER BY other_id", project_id
-    )
+    return await db.all(Link, "SELECT * FROM project_links WHERE project_id = ? ORDER BY other_id", project_id)
 
 
 async def forget_project(tx: Tx, project_id: str) -> None:

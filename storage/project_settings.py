@@ -9,7 +9,7 @@ from storage.record import Strict
 
 
 def _inside(path: str) -> str:
-    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts or "\0" in path:
+    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts or "\0" in path:
         raise ValueError("must be a relative path inside the repository")
     return str(PurePosixPath(path))
 

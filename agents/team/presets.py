@@ -2,21 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import StringConstraints
-
-from agents.team.roles import Line, Name, ProjectPath
+from agents.team.roles import Line, Name
+from storage.project_settings import Command, Host, InsidePath
 from storage.record import Strict
-
-Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Host = Annotated[str, StringConstraints(pattern=r"^(\*\.)?[\w-]+(\.[\w-]+)*$")]
 
 
 class Preset(Strict):
     name: Name
     summary: Line
-    detect: tuple[ProjectPath, ...] = ()
+    detect: tuple[InsidePath, ...] = ()
     """Any one of these files marks the stack."""
     priority: int = 0
     """Among presets that match the highest wins, so that a lock file outranks a bare manifest."""

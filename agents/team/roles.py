@@ -1,21 +1,15 @@
 """A role: the model it runs on, what it may touch and how much of the project's memory it is given."""
 
 from enum import StrEnum
-from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
 
 from storage.memory import DecisionKind
+from storage.project_settings import InsidePath
 from storage.record import Strict
 
 MODEL_ALIASES = ("haiku", "sonnet", "opus")
-
-
-def _inside_project(path: str) -> str:
-    if path.startswith(("/", "~")) or ".." in PurePosixPath(path).parts:
-        raise ValueError("must be a relative path inside the project")
-    return path
 
 
 def _one_line(text: str) -> str:
@@ -34,7 +28,6 @@ def _known_model(model: str, info: ValidationInfo) -> str:
 Model = Annotated[str, AfterValidator(_known_model)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 Line = Annotated[str, StringConstraints(min_length=1, max_length=600), AfterValidator(_one_line)]
-ProjectPath = Annotated[str, StringConstraints(min_length=1), AfterValidator(_inside_project)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 BuiltInTool = Literal["Read", "Glob", "Grep", "Write", "Edit", "Bash", "WebSearch", "WebFetch"]
 OwnTool = Literal["recall", "report_progress", "hand_over", "log_decision", "ask_owner", "delegate"]
@@ -68,7 +61,7 @@ class Role(Strict):
     effort: Effort | None = None
     tools: tuple[BuiltInTool, ...] = ("Read", "Glob", "Grep")
     writes: Writes = Writes.NOTHING
-    paths: tuple[ProjectPath, ...] = ()
+    paths: tuple[InsidePath, ...] = ()
     own_tools: tuple[OwnTool, ...] = ()
     delegates_to: tuple[Name, ...] = ()
     context: ContextRule = ContextRule()

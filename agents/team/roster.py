@@ -52,9 +52,7 @@ class Roster:
 
     def role(self, name: str) -> Role:
         if name not in self.roles:
-            raise NotFound(
-                "There is no role {name}. The roles are: {known}.", name=name, known=", ".join(self.roles)
-            )
+            raise NotFound("There is no role {name}. The roles are: {known}.", name=name, known=", ".join(self.roles))
         return self.roles[name]
 
     def staff(self, name: str) -> Staff:
@@ -67,9 +65,7 @@ class Roster:
             return self._templates.render(f"{name}.md", values)
         values["role"] = self.roles[name]
         # The shared rules are added here, so that a role from a pack cannot forget them.
-        return "\n\n".join(
-            self._templates.render(part, values) for part in (f"roles/{name}.md", SHARED_RULES)
-        )
+        return "\n\n".join(self._templates.render(part, values) for part in (f"roles/{name}.md", SHARED_RULES))
 
     def render(self, path: str, /, **values: object) -> str:
         return self._templates.render(path, values)

@@ -48,9 +48,7 @@ class _Loader(BaseLoader):
                 raise ValueError("larger than the limit of 200 KB")
             return file.read_text(encoding="utf-8-sig"), str(file), lambda: file not in self._broken
         except (OSError, ValueError) as error:
-            raise TemplateSyntaxError(
-                f"not readable as UTF-8 text: {error}", 1, template, str(file)
-            ) from None
+            raise TemplateSyntaxError(f"not readable as UTF-8 text: {error}", 1, template, str(file)) from None
 
 
 class Templates:
@@ -58,9 +56,7 @@ class Templates:
         self._layers = layers
         self._broken: set[Path] = set()
         self._loader = _Loader(layers.folders, self._broken)
-        self._jinja = _Sandbox(
-            loader=self._loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
+        self._jinja = _Sandbox(loader=self._loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
         self._jinja.keep_trailing_newline = True
         self._jinja.globals.clear()
 
@@ -70,9 +66,7 @@ class Templates:
     def overridden(self) -> list[tuple[str, Path]]:
         """The name and file of each template outside the built-in layer."""
         folders = [folder for folder in self._layers.folders if folder != BUILT_IN]
-        return [
-            (file.relative_to(top).as_posix(), file) for top in folders for file in files_under(top, ".md")
-        ]
+        return [(file.relative_to(top).as_posix(), file) for top in folders for file in files_under(top, ".md")]
 
     def check(self, name: str) -> None:
         """Reports a syntax error without rendering, for which the values would be needed."""
@@ -104,9 +98,7 @@ class Templates:
         """Stops using the override at fault. With none to blame the fault is Kin's own, and is raised."""
         # Jinja puts each template's file and line in the traceback.
         places = [(self._loader.find(name), 1)]
-        places += [
-            (Path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)
-        ]
+        places += [(Path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
         if isinstance(error, TemplateSyntaxError) and error.filename:
             places.append((Path(error.filename), error.lineno))
         overrides = [(file, line) for file, line in places if file and self._is_override(file)]

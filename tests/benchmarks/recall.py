@@ -35,9 +35,7 @@ def padding(distractors, count, chance):
 @asynccontextmanager
 async def memory_of(size, data, folder):
     chance = random.Random(1)
-    written = [decision(*pair[2:]) for pair in data["pairs"]] + [
-        decision(*row) for row in data["distractors"]
-    ]
+    written = [decision(*pair[2:]) for pair in data["pairs"]] + [decision(*row) for row in data["distractors"]]
     decisions = [*written, *padding(data["distractors"], size - len(written), chance)]
     chance.shuffle(decisions)
     async with open_database(folder / f"{size}.db") as db:

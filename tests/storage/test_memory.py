@@ -103,6 +103,4 @@ async def test_modules_are_replaced_links_run_both_ways_and_both_can_be_forgotte
 
     async with db.transaction() as tx:
         await memory.forget_project(tx, "shop")
-    assert (
-        await memory.links(db, "api") == await memory.modules(db, "shop") == await titles(db, "cache") == []
-    )
+    assert await memory.links(db, "api") == await memory.modules(db, "shop") == await titles(db, "cache") == []

@@ -8,9 +8,7 @@ from storage.memory import NewDecision
 
 async def remember(db, title, body="", *, project="shop", kind="decision", **fields):
     async with db.transaction() as tx:
-        return await memory.add_decision(
-            tx, project, NewDecision(kind=kind, title=title, body=body, **fields)
-        )
+        return await memory.add_decision(tx, project, NewDecision(kind=kind, title=title, body=body, **fields))
 
 
 async def bury(db, count, title="Banner"):

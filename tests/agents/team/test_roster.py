@@ -87,7 +87,7 @@ def test_the_project_beats_the_owner_who_beats_a_pack_field_by_field(home, tmp_p
         ("specialists.yaml", "specialists:\n  tester:\n    effort: low\n    modle: opus", "line 4.*modle"),
         ("specialists.yaml", "specialists:\n  tester:\n    model: sonet", "line 3.*haiku, sonnet"),
         ("specialists.yaml", "specialists:\n  reviewer:\n    tools: [Edit]", "line 2.*writes: code"),
-        ("specialists.yaml", "specialists:\n  tester:\n    paths: [../x]", "line 3.*inside the project"),
+        ("specialists.yaml", "specialists:\n  tester:\n    paths: [../x]", "line 3.*inside the repository"),
         ("specialists.yaml", "specialists:\n  legal:\n    delegates_to: [ghost]", "line 2.*ghost"),
         ("specialists.yaml", "specialists:\n  poet:\n    summary: verse", "line 2.*roles/poet.md"),
         ("specialists.yaml", "specialists:\n  tester: opus", "line 2.*name: value"),
