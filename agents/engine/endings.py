@@ -69,9 +69,7 @@ class Judge(Generic[A]):
         if delay <= LONGEST_RETRY_SECONDS:
             return None
         detail = f"The provider answered {message.data.get('error_status')} and asked to wait {delay:.0f} s."
-        return self._limited(detail) or Outcome(
-            Ending.OVERLOADED, detail=detail, resets_at=time.time() + delay
-        )
+        return self._limited(detail) or Outcome(Ending.OVERLOADED, detail=detail, resets_at=time.time() + delay)
 
     def _success(self, result: ResultMessage) -> Outcome[A]:
         if result.structured_output is None:

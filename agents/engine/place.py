@@ -82,9 +82,7 @@ class Place:
             "network": {"allowedDomains": list(policy.hosts), "allowLocalBinding": True},
             "credentials": {
                 "preset": "none",  # The whole home is hidden already, and the preset costs 1.5 KB a request.
-                "envVars": [
-                    {"name": name, "mode": "deny"} for name in self._not_replaced(login_environment())
-                ],
+                "envVars": [{"name": name, "mode": "deny"} for name in self._not_replaced(login_environment())],
             },
         }
 

@@ -78,9 +78,7 @@ class Rights:
             case "WebFetch" if not is_public(arguments["url"]):
                 raise Refused("Only public web addresses can be fetched.")
             case "Bash" | "WebFetch" | "WebSearch":
-                return {
-                    name: value for name, value in arguments.items() if name != "dangerouslyDisableSandbox"
-                }
+                return {name: value for name, value in arguments.items() if name != "dangerouslyDisableSandbox"}
         raise Refused(f"{tool} is not one of your tools.")
 
     def _path(self, given: str) -> Path:

@@ -46,9 +46,7 @@ class Run(Generic[A]):
         reading = asyncio.create_task(self._read())
         denied = asyncio.create_task(self._connection.rights.denied.wait())
         try:
-            await asyncio.wait(
-                [reading, denied], timeout=self._job.caps.seconds, return_when=asyncio.FIRST_COMPLETED
-            )
+            await asyncio.wait([reading, denied], timeout=self._job.caps.seconds, return_when=asyncio.FIRST_COMPLETED)
             outcome = reading.result() if reading.done() else Outcome(Ending.OUT_OF_TIME)
         finally:
             denied.cancel()

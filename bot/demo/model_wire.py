@@ -68,9 +68,7 @@ def _block_events(index: int, block: Mapping[str, Any]) -> Iterator[bytes]:
     yield _event("content_block_start", index=index, content_block=empty)
     step = len(whole) // DELTAS + 1
     for start in range(0, len(whole), step):
-        yield _event(
-            "content_block_delta", index=index, delta={"type": kind, key: whole[start : start + step]}
-        )
+        yield _event("content_block_delta", index=index, delta={"type": kind, key: whole[start : start + step]})
     yield _event("content_block_stop", index=index)
 
 

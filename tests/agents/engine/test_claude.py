@@ -238,7 +238,5 @@ async def test_a_spare_serves_one_matching_job_and_is_replaced(bench):
 
 
 def test_short_commands_do_not_pay_for_importing_the_sdk(engine):
-    check = (
-        "import sys, agents.engine.protocol, agents.engine.login; sys.exit('claude_agent_sdk' in sys.modules)"
-    )
+    check = "import sys, agents.engine.protocol, agents.engine.login; sys.exit('claude_agent_sdk' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

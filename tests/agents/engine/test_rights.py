@@ -46,10 +46,7 @@ async def test_file_tools_reach_only_what_the_policy_shows(bench, secrets, tmp_p
         [tool("Read", file_path=str(path)) for path in reads],
         [tool("Write", file_path=str(path), content="x") for path in writes],
         tool("Read", file_path=".git") + tool("Write", file_path=".git", content="gitdir: elsewhere"),
-        [
-            tool("Grep", pattern="canary", path=str(path), output_mode="content")
-            for path in (tmp_path, ".", "door")
-        ],
+        [tool("Grep", pattern="canary", path=str(path), output_mode="content") for path in (tmp_path, ".", "door")],
         [tool("Glob", pattern=glob) for glob in (f"{tmp_path}/**/*", "../../../*", "door/*", "**/*.txt")],
         tool("Grep", pattern="total"),
         tool("Glob", pattern="**/*.py"),
@@ -107,9 +104,7 @@ async def test_a_reader_in_the_owners_checkout_puts_nothing_there(bench):
 
 async def test_a_result_too_long_to_show_can_be_read_afterwards(bench):
     def read_it(request):
-        return tool(
-            "Read", file_path=re.search(r"saved to: (.+)", request.last_result)[1], offset=49999, limit=2
-        )
+        return tool("Read", file_path=re.search(r"saved to: (.+)", request.last_result)[1], offset=49999, limit=2)
 
     _, rest = await bench.results(bash("seq 50000"), read_it, tools=("Bash", "Read"), session=str(uuid4()))
     assert "50000" in rest
@@ -164,9 +159,7 @@ async def test_web_fetch_stays_off_this_machine(bench):
 
 
 def test_an_address_is_judged_however_it_is_written():
-    hosts = (
-        "localhost LOCALHOST. a.localhost 127.1 2130706433 0x7f.0.0.1 [::1] [::ffff:127.0.0.1] １27。0.0.1"
-    )
+    hosts = "localhost LOCALHOST. a.localhost 127.1 2130706433 0x7f.0.0.1 [::1] [::ffff:127.0.0.1] １27。0.0.1"
     assert not [host for host in hosts.split() if is_public(f"https://user@{host}:8443/")]
     assert not is_public("http://192.168.0.1\\@docs.invalid/")
     assert is_public("https://docs.invalid/page")
