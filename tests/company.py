@@ -62,9 +62,10 @@ class Ran:
 
 async def start_kin(*args, stdin=asyncio.subprocess.PIPE, **env):
     pipe = asyncio.subprocess.PIPE
+    command = (sys.executable, "-m", "bot", *map(str, args))
     environment = os.environ | {"PYTHONPATH": str(ROOT)} | env
     return await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "bot", *map(str, args), stdin=stdin, stdout=pipe, stderr=pipe, env=environment
+        *command, stdin=stdin, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
     )
 
 

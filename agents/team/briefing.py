@@ -50,7 +50,7 @@ def material(text: str, share: int = MATERIAL_SHARE) -> str:
 
 def request(task: Task) -> str:
     """What was asked for. All of it is material when a stranger asked."""
-    asked = f"{task.title}\n{task.brief}"
+    asked = task.brief if task.brief.startswith(task.title) else f"{task.title}\n{task.brief}"
     if task.original and task.original != task.brief:
         asked += f"\nAs it was written: {clip(task.original, MATERIAL_SHARE)}"
     if task.source.untrusted:

@@ -1,9 +1,9 @@
 """What `kin serve` makes sure of before it starts: a bot token, a Claude login and an owner."""
 
 import sys
+from getpass import getpass
 
 import segno
-import typer
 from loguru import logger
 
 from agents import pairing
@@ -70,7 +70,7 @@ async def _ask_for_token(settings: Settings, secrets: Secrets) -> tuple[str, str
         raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
     say("Kin needs a Telegram bot of its own. Send /newbot to @BotFather, and paste the token that it gives you.")
     while True:
-        token = typer.prompt("Bot token", hide_input=True).strip()
+        token = getpass("Bot token: ").strip()
         try:
             username = await _username(settings, token)
         except BadToken as error:

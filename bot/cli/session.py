@@ -29,6 +29,8 @@ def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        # asyncio replaces only the default handler, with one that cannot interrupt a prompt.
+        signal.signal(signal.SIGINT, functools.partial(signal.default_int_handler))
         asyncio.run(command(*args, **kwargs))
 
     return run
