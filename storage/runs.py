@@ -74,3 +74,12 @@ async def usual_step_cost(db: Reader, project_id: str | None) -> dict[str, float
         project_id,
     )
     return {row[0]: row[1] for row in rows}
+
+
+async def is_open(db: Reader, run_id: int | None) -> bool:
+    return bool(await db.value("SELECT 1 FROM runs WHERE id = ? AND ending IS NULL", run_id))
+
+
+async def sessions_of_task(db: Reader, task_id: str) -> list[str]:
+    rows = await db.rows("SELECT DISTINCT session FROM runs WHERE task_id = ? AND session IS NOT NULL", task_id)
+    return [row[0] for row in rows]

@@ -1,0 +1,40 @@
+"""Pointing a project at the place that its repository was moved to."""
+
+from pathlib import Path
+
+from agents.rights import Right, require
+from agents.workspace.repository import Repository, find_repository
+from storage import events, projects, tasks
+from storage.db import Reader, Tx
+from storage.people import Person
+from storage.phrases import KinError
+from storage.projects import Project
+
+
+async def find_moved(db: Reader, actor: Person, project_id: str, path: Path) -> Path:
+    """The repository at `path`, once it is seen to hold the project's branch and its unfinished work."""
+    require(actor, Right.OWN)
+    project = await projects.get(db, project_id)
+    root, _ = await find_repository(path)
+    repository = Repository(root)
+    await repository.tip(project.branch)
+    git = await repository.git()
+    for task in await tasks.unclosed(db):
+        if task.project_id != project.id or task.status in tasks.ENDED or not task.head:
+            continue
+        if (await git.run("cat-file", "-e", task.head, accept=(0, 1))).code:
+            raise KinError(
+                "{path} does not hold the work of {task}. Give the folder that was moved, or cancel that task first.",
+                path=root,
+                task=task.id,
+            )
+    return root
+
+
+async def move_project(tx: Tx, actor: Person, project_id: str, path: Path) -> Project:
+    """`path` comes from `find_moved`."""
+    require(actor, Right.OWN)
+    project = await projects.get(tx, project_id)
+    await projects.save(tx, project.id, path, project.branch, project.settings)
+    await events.record(tx, "project.changed", project_id=project.id, person_id=actor.id, name="path", value=path)
+    return await projects.get(tx, project.id)

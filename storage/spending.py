@@ -1,0 +1,60 @@
+"""What has been spent and reserved against each budget, and what the owner was told or decided about it."""
+
+from storage.db import Reader, Tx
+from storage.record import Record
+
+QUARTER = 900
+
+
+class Reservation(Record):
+    """What an open run may still spend."""
+
+    project_id: str | None
+    task_id: str | None
+    step_id: int | None
+    small: bool
+    usd: float
+
+
+async def since(db: Reader, start: float, project_id: str | None = None) -> float:
+    """`start` is a midnight. With no project, every run counts."""
+    sql = "SELECT total(usd) FROM spending WHERE scope = ? AND quarter >= ?"
+    return float(await db.value(sql, project_id or "", int(start // QUARTER)))
+
+
+async def of_task(db: Reader, task_id: str, uncounted: tuple[str, ...]) -> tuple[float, int]:
+    """Dollars, and the number of runs whose ending is not among `uncounted`."""
+    [row] = await db.rows(
+        "SELECT total(usd), total(coalesce(ending, '') NOT IN (SELECT value FROM json_each(?)))"
+        " FROM runs WHERE task_id = ?",
+        uncounted,
+        task_id,
+    )
+    return row[0], int(row[1])
+
+
+async def reservations(db: Reader, started_after: float) -> list[Reservation]:
+    return await db.all(
+        Reservation,
+        "SELECT project_id, task_id, step_id, small, max(allowance - usd, 0) AS usd"
+        " FROM runs INDEXED BY runs_open WHERE ending IS NULL AND started_at > ?",
+        started_after,
+    )
+
+
+async def raised(db: Reader, settings: dict[str, float]) -> dict[str, float]:
+    """The raised amounts, given each budget's setting by its key."""
+    rows = await db.rows(
+        "SELECT budget, amount FROM json_each(?) JOIN raises ON budget = key WHERE abs(setting - value) < 1e-9",
+        settings,
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+async def raise_to(tx: Tx, budget: str, setting: float, amount: float) -> None:
+    await tx.execute("REPLACE INTO raises VALUES (?, ?, ?)", budget, setting, amount)
+
+
+async def first_warning(tx: Tx, name: str) -> bool:
+    """True only the first time it is asked about a name."""
+    return bool(await tx.rows("INSERT OR IGNORE INTO warnings VALUES (?) RETURNING name", name))
