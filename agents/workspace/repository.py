@@ -169,17 +169,40 @@ class Repository:
                 raise
             return await self.advance(branch, commit)
 
-    async def push(self, branch: str, commit: str) -> None:
-        """To the branch of the same name on its upstream's remote, or on origin."""
+    async def push(self, branch: str, commit: str, *, to: str | None = None) -> None:
+        """To the branch `to`, or the one of the same name, on its upstream's remote or on origin. Never forced."""
         git = await self.git()
-        config = await git.config()
-        remote = _upstream_remote(config, branch) or "origin"
-        if f"remote.{remote}.url" not in config:
-            raise KinError("{path} has no remote {remote} to push to.", path=self.root, remote=remote)
+        remote, _ = await self.remote(branch)
         if any((await self.git_dir()).glob("lfs/objects/*")):  # Git LFS would upload from a hook.
             await git.remote("lfs", "push", "--", remote, commit, seconds=PUSH_SECONDS)
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-        await git.remote("push", *options, "--", remote, f"{commit}:refs/heads/{branch}", seconds=PUSH_SECONDS)
+        await git.remote("push", *options, "--", remote, f"{commit}:refs/heads/{to or branch}", seconds=PUSH_SECONDS)
+
+    async def remote(self, branch: str) -> tuple[str, str]:
+        """The name and address of the remote that the branch is published on."""
+        config = await (await self.git()).config()
+        name = _upstream_remote(config, branch) or "origin"
+        if url := config.get(f"remote.{name}.url"):
+            return name, url
+        raise KinError("{path} has no remote {remote} to push to.", path=self.root, remote=name)
+
+    async def published_tip(self, branch: str) -> str:
+        """The branch as its remote has it, or last had it if the remote is out of reach. Never a local commit."""
+        remote, _ = await self.remote(branch)
+        try:
+            return await self.fetch(remote, f"refs/heads/{branch}")
+        except GitError:
+            for known in (_copy_of(remote, f"refs/heads/{branch}"), f"refs/remotes/{remote}/{branch}"):
+                if commit := await self._ref(known):
+                    return commit
+            raise
+
+    async def fetch(self, remote: str, theirs: str) -> str:
+        """The commit of a remote's ref. It goes in Kin's own ref, so the owner's stay as they are."""
+        git, ours = await self.git(), _copy_of(remote, theirs)
+        options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
+        await git.remote("fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS)
+        return await git("rev-parse", "--verify", ours)
 
     async def _ref(self, name: str) -> str | None:
         found = await (await self.git()).run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))
@@ -188,17 +211,18 @@ class Repository:
         return found.text or None
 
     async def _fetch(self, branch: str) -> str | None:
-        """The upstream's tip as last seen. It goes in Kin's own ref, so the owner's stay as they are."""
-        git = await self.git()
-        config = await git.config()
+        """The upstream's tip as last seen."""
+        config = await (await self.git()).config()
         remote, theirs = _upstream_remote(config, branch), config.get(f"branch.{branch}.merge")
         if not remote or not theirs:
             return None
-        ours = "refs/kin/upstream/" + hashlib.sha256(os.fsencode(f"{remote} {theirs}")).hexdigest()[:16]
-        options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
         with contextlib.suppress(GitError):
-            await git.remote("fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS)
-        return await self._ref(ours)
+            return await self.fetch(remote, theirs)
+        return await self._ref(_copy_of(remote, theirs))
+
+
+def _copy_of(remote: str, theirs: str) -> str:
+    return "refs/kin/upstream/" + hashlib.sha256(os.fsencode(f"{remote} {theirs}")).hexdigest()[:16]
 
 
 def _upstream_remote(config: dict[str, str], branch: str) -> str | None:

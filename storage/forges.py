@@ -1,0 +1,43 @@
+"""How far each project's forge has been read, and when to ask it again."""
+
+from storage.db import Reader, Tx
+from storage.phrases import Phrase
+from storage.project_settings import Forge
+from storage.record import Record
+
+
+class Connection(Record):
+    id: str
+    """The project's."""
+    place: str
+    backlog: int
+    """Issues up to this number were there before Kin, and become tasks only when asked for."""
+    read_until: float
+    """By the forge's clock."""
+    poll_at: float
+    limited_until: float
+    failures: int
+    problem: Phrase | None
+    """What the owner was last told is wrong."""
+
+
+def place(forge: Forge) -> str:
+    """A number means something only in one repository, so every row that holds one names it."""
+    return f"{forge.url.rstrip('/')}/{forge.repository}".lower()
+
+
+async def find(db: Reader, project_id: str) -> Connection | None:
+    return await db.one(Connection, "SELECT * FROM forges WHERE id = ?", project_id)
+
+
+async def add(tx: Tx, project_id: str, at: str, backlog: int, read_until: float) -> None:
+    await remove(tx, project_id)
+    await tx.insert("forges", id=project_id, place=at, backlog=backlog, read_until=read_until)
+
+
+async def change(tx: Tx, project_id: str, **fields: object) -> None:
+    await tx.update("forges", project_id, **fields)
+
+
+async def remove(tx: Tx, project_id: str) -> None:
+    await tx.execute("DELETE FROM forges WHERE id = ?", project_id)
