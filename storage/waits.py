@@ -19,6 +19,7 @@ class Reason(StrEnum):
     PAUSE = "pause"
     PULL_REQUEST = "pull_request"
     INPUT = "input"
+    DISK = "disk"
 
 
 class Wait(Record):
