@@ -8,6 +8,7 @@ from loguru import logger
 
 from agents.departments import run_departments
 from agents.engine.claude import ClaudeEngine
+from agents.engine.engines import Engines
 from agents.intake import Intake
 from agents.office import Office
 from agents.pipeline.worker import Pipeline
@@ -54,7 +55,7 @@ class Kin:
 
 def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
     engine = ClaudeEngine(office.home)
-    runner = Runner(office, engine)
+    runner = Runner(office, Engines(engine, office.config))
     pipeline = Pipeline(office, runner)
     languages = Languages()
     parts: list[Part] = [

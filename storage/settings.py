@@ -34,6 +34,20 @@ class Limits(Strict):
     runs_per_task: PositiveInt = 80
 
 
+class AgentCommand(Strict):
+    """Another command-line agent, which a role or a project can name as its engine."""
+
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    prompt: Literal["stdin", "argument"] = "stdin"
+    output: Literal["text", "stream-json"] = "text"
+    network: bool = False
+    variables: tuple[str, ...] = ()
+    """Names in Kin's environment that it is given, such as its own API key."""
+    readable: tuple[str, ...] = ()
+    unmetered: bool = False
+    """The owner accepts that only the time limit bounds what it spends."""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="KIN_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
@@ -57,6 +71,7 @@ class Settings(BaseSettings):
     limits: Limits = Limits()
     sandbox: bool = True
     toolchains: tuple[str, ...] = ()
+    engines: dict[str, AgentCommand] = Field(default_factory=dict)
 
     @property
     def zone(self) -> ZoneInfo:

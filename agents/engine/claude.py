@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from agents.engine.connection import Connection
-from agents.engine.protocol import A, Ending, Job, Listener, Outcome
+from agents.engine.protocol import A, Abilities, Ending, Job, Listener, Outcome
 from agents.engine.run import Patience, Run
 from agents.engine.spare import Spare
 from agents.engine.transcripts import forget_session
@@ -15,6 +15,8 @@ SESSION_TAKEN = "is already in use"
 
 
 class ClaudeEngine:
+    abilities = Abilities(permissions=True, own_tools=True, resume=True, cost=True)
+
     def __init__(self, home: Home, patience: Patience | None = None) -> None:
         # It logs each process that we stop as a fatal error. Real errors reach us as exceptions too.
         logging.getLogger("claude_agent_sdk._internal.query").setLevel(logging.CRITICAL)

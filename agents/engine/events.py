@@ -1,7 +1,6 @@
 """Turns the CLI's messages into the engine's few events. Whatever is not known here is skipped."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import (
@@ -16,13 +15,11 @@ from claude_agent_sdk import (
 )
 from pydantic_core import from_json
 
+from agents.engine.acts import acted
 from agents.engine.cost import Meter
 from agents.engine.own_tools import PREFIX
-from agents.engine.protocol import Acted, Drafted, Event, Job, Quota, Said
+from agents.engine.protocol import Drafted, Event, Job, Quota, Said
 from agents.engine.schema import ANSWER_TOOL
-
-TARGETS = ("file_path", "command", "pattern", "url", "query")
-TARGET_LENGTH = 300
 
 
 class Translator:
@@ -49,14 +46,7 @@ class Translator:
             if isinstance(block, TextBlock) and block.text.strip():
                 yield Said(block.text)
             elif isinstance(block, ToolUseBlock) and block.name != ANSWER_TOOL:
-                yield Acted(block.name.removeprefix(PREFIX), self._target(block.input))
-
-    def _target(self, arguments: Mapping[str, Any]) -> str:
-        candidates = (*map(arguments.get, TARGETS), *arguments.values())
-        target = next((value for value in candidates if isinstance(value, str)), "")
-        if "file_path" in arguments and Path(target).is_relative_to(self._folder):
-            target = str(Path(target).relative_to(self._folder))
-        return " ".join(target.split())[:TARGET_LENGTH]
+                yield acted(block.name.removeprefix(PREFIX), block.input, self._folder)
 
     def _drafted(self, event: Mapping[str, Any]) -> Drafted | None:
         if event["type"] == "content_block_start":

@@ -12,6 +12,8 @@ from agents.process.policy import Policy
 
 A = TypeVar("A", bound=BaseModel)
 
+CLAUDE = "claude"
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -50,6 +52,7 @@ class Job(Generic[A]):
     session: str | None = None
     """A UUID that the caller stored first. None keeps no transcript."""
     resume: bool = False
+    engine: str = CLAUDE
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,17 @@ class Outcome(Generic[A]):
     """The prose, or the provider's or process's own error text."""
     resets_at: float | None = None
     access: Access | None = None
+
+
+@dataclass(frozen=True)
+class Abilities:
+    permissions: bool
+    """It can withhold single tools, and stop to ask for a host."""
+    own_tools: bool
+    """Kin's tools, and the owner's MCP servers."""
+    resume: bool
+    cost: bool
+    """It reports what it spends as it goes, and stops at the caps on money and turns."""
 
 
 class Engine(Protocol):

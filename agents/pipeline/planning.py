@@ -6,6 +6,7 @@ from agents.pipeline import lifecycle
 from agents.pipeline.graph import flaw, in_turn
 from agents.pm import Plan, make_plan
 from agents.runner import Runner
+from agents.team.engines import on_its_engine
 from storage import projects, runs, steps
 from storage.db import Reader
 from storage.phrases import KinError, Phrase, phrase
@@ -14,6 +15,9 @@ from storage.tasks import Status, Task
 
 async def plan_task(office: Office, runner: Runner, task: Task) -> None:
     plan = _given_plan(office, task) if task.pipeline else await make_plan(office, runner, task)
+    roster, project = office.rosters.of(task.project_id), await projects.find(office.db, task.project_id)
+    for spec in plan.steps:  # An engine that cannot serve a role says so before any step is paid for.
+        on_its_engine(roster.role(spec.role), project, office.config.now)
     async with office.db.transaction() as tx:
         task = await lifecycle.current(tx, task)
         await steps.replace_all(tx, task.id)

@@ -2,9 +2,10 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from agents.engine.protocol import Acted, Caps, Drafted, Event, Job, Outcome, Quota
+from agents.engine.protocol import CLAUDE, Acted, Caps, Drafted, Event, Job, Outcome, Quota
 from agents.office import Office
 from agents.pipeline.graph import before
 from agents.pipeline.site import Site
@@ -12,6 +13,7 @@ from agents.pm import charge_for
 from agents.process.policy import Policy
 from agents.runner import Charge, Runner, why_no_answer
 from agents.team import briefing
+from agents.team.engines import on_its_engine
 from agents.team.roles import Role, Writes
 from agents.team.roster import Roster
 from agents.team.tools import Delegation, Toolbox, show_activity
@@ -57,24 +59,31 @@ class Specialist:
     _heard: bool = False
 
     async def work(self) -> Outcome[Report]:
-        role, spec = self.roster.role(self.step.spec.role), self.step.spec
+        role, spec = self._role(self.step.spec.role), self.step.spec
         job = await self._job(role, await self._prompt(role), self.policy)
-        job = replace(
-            job,
-            model=self.task.model or spec.model or job.model,
-            effort=self.task.effort or spec.effort or job.effort,
-            images=() if self.step.session else briefing.pictures(self.task.attachments),
-            session=self.step.session or str(uuid.uuid4()),
-            resume=self.step.session is not None,
-        )
+        if role.engine == CLAUDE:
+            job = replace(
+                job,
+                model=self.task.model or spec.model or job.model,
+                effort=self.task.effort or spec.effort or job.effort,
+                images=() if self._resumes(role) else briefing.pictures(self.task.attachments),
+                session=self.step.session or str(uuid.uuid4()),
+                resume=self._resumes(role),
+            )
+        return await self.runner.run(job, self._charge(), partial(self._listen, job))
 
-        async def listen(event: Event) -> None:
-            if not self._heard and not isinstance(event, Quota | Drafted):
-                await self._remember(job)
-            if isinstance(event, Acted):
-                await show_activity(self.office.db, self.step, f"{event.tool} {event.target}")
+    def _role(self, name: str) -> Role:
+        return on_its_engine(self.roster.role(name), self.site.project if self.site else None, self.office.config.now)
 
-        return await self.runner.run(job, self._charge(), listen)
+    def _resumes(self, role: Role) -> bool:
+        """Any other engine is told everything again in each round."""
+        return role.engine == CLAUDE and self.step.session is not None
+
+    async def _listen(self, job: Job[Report], event: Event) -> None:
+        if job.session and not self._heard and not isinstance(event, Quota | Drafted):
+            await self._remember(job)
+        if isinstance(event, Acted):
+            await show_activity(self.office.db, self.step, f"{event.tool} {event.target}")
 
     async def _remember(self, job: Job[Report]) -> None:
         """The model has answered, so the session exists and its notes have been heard."""
@@ -88,7 +97,7 @@ class Specialist:
         toolbox = Toolbox(self.office.db, self.office.home, self.task, self.step, policy, self._delegate)
         return Job(
             role=role.name,
-            system=self.roster.system(role.name),
+            system=self.roster.system(role.name, role),
             prompt=prompt,
             answer=Report,
             model=role.model,
@@ -96,6 +105,7 @@ class Specialist:
             caps=await self._caps(),
             policy=policy,
             tools=role.tools,
+            engine=role.engine,
             own_tools=toolbox.of(role),
             mcp_servers={name: one.server for name, one in servers.items() if role.name in one.roles},
         )
@@ -115,7 +125,7 @@ class Specialist:
         needed = before(self.step.spec, [step.spec for step in planned])
         earlier = [step for step in planned if step.spec.id in needed]
         diff = await self._diff() if role.writes is Writes.NOTHING else ""
-        if self.step.session:
+        if self._resumes(role):
             return briefing.resume_prompt(self.roster, self.step, earlier, diff)
         # From the base, so that one agent cannot write the rules for the next.
         rules = await self.site.repository.read(self.task.base, "CLAUDE.md") if self.site and self.task.base else None
@@ -147,9 +157,11 @@ class Specialist:
         allowed = self.roster.role(self.step.spec.role).delegates_to
         if asked.role not in allowed:
             raise KinError("You can delegate only to: {roles}.", roles=", ".join(allowed))
-        role = self.roster.role(asked.role)
+        role = self._role(asked.role)
         # It has no session to resume, so it cannot stop to ask, nor pass the question on.
-        alone = role.model_copy(update={"own_tools": tuple(set(role.own_tools) - {"ask_owner", "delegate"})})
+        alone = role.model_copy(
+            update={"own_tools": tuple(set(role.own_tools) - {"ask_owner", "delegate"}), "delegates_to": ()}
+        )
         job = await self._job(alone, asked.question, replace(self.policy, writable=()))
         known = {one.name for one in await briefing.handovers(self.office.db, self.office.home, self.task.id)}
         outcome = await self.runner.run(job, self._charge())

@@ -58,12 +58,15 @@ class Roster:
     def staff(self, name: str) -> Staff:
         return self._staff[name]
 
-    def system(self, name: str) -> str:
-        """A system prompt. Nothing in it depends on the task, so the provider's prompt cache hits."""
+    def system(self, name: str, role: Role | None = None) -> str:
+        """A system prompt. Nothing in it depends on the task, so the provider's prompt cache hits.
+
+        `role` stands in for the roster's own when a run has fewer tools.
+        """
         values: dict[str, object] = {"roles": self.roles, "routes": self.routes}
         if name not in self.roles:
             return self._templates.render(f"{name}.md", values)
-        values["role"] = self.roles[name]
+        values["role"] = role or self.roles[name]
         # The shared rules are added here, so that a role from a pack cannot forget them.
         return "\n\n".join(self._templates.render(part, values) for part in (f"roles/{name}.md", SHARED_RULES))
 

@@ -1,5 +1,6 @@
 """A project with a worktree, a scripted model, and a way to run jobs on an engine."""
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass, field, replace
@@ -10,11 +11,12 @@ import pytest
 from pydantic import BaseModel
 
 from agents.engine.claude import ClaudeEngine
+from agents.engine.command import CommandEngine
 from agents.engine.protocol import Caps, Job, Spent
 from agents.process.policy import Policy
-from bot.demo.model import ScriptedModel, answer
-
-ENGINES = {"claude": ClaudeEngine}
+from bot.demo.model import ScriptedModel, answer, prose
+from storage.settings import AgentCommand
+from tests.other_agent import plain_cli
 
 
 class Reply(BaseModel):
@@ -40,6 +42,12 @@ class Bench:
     @property
     def spent(self):
         return sum(event.usd for event in self.heard(Spent))
+
+    def answers(self, **fields):
+        """The turn by which this engine's agent gives its answer."""
+        if isinstance(self.engine, ClaudeEngine):
+            return answer(**fields)
+        return prose(f"Here it is:\n```json\n{json.dumps(fields)}\n```")
 
     def heard(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -78,15 +86,20 @@ async def model(clean_environment, monkeypatch):
         yield scripted
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture
 async def engine(request, home, model):
-    made = ENGINES[request.param](home)
+    if getattr(request, "param", "claude") != "claude":
+        yield CommandEngine(AgentCommand(**plain_cli(request.param)))
+        return
+    made = ClaudeEngine(home)
     yield made
     await made.close()
 
 
 @pytest.fixture
-def bench(engine, model, home, tmp_path):
+def bench(engine, model, home, tmp_path, monkeypatch):
+    if not isinstance(engine, ClaudeEngine):
+        monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Kin-Role: dev")
     repository = tmp_path / "my shop"
     for name in ("src/cart.py", "tests/test_cart.py"):
         (repository / name).parent.mkdir(parents=True)

@@ -1,0 +1,15 @@
+"""Gives each job to the engine that it names."""
+
+from agents.engine.command import CommandEngine
+from agents.engine.protocol import CLAUDE, A, Engine, Job, Listener, Outcome
+from storage.settings import Config
+
+
+class Engines:
+    def __init__(self, claude: Engine, config: Config) -> None:
+        self._claude = claude
+        self._config = config
+
+    async def run(self, job: Job[A], listen: Listener) -> Outcome[A]:
+        engine = self._claude if job.engine == CLAUDE else CommandEngine(self._config.now.engines[job.engine])
+        return await engine.run(job, listen)
