@@ -77,8 +77,9 @@ async def _feature(tx: Tx, actor: Person, task_id: str) -> str:
     return parent.id
 
 
-async def offer_start(tx: Tx, task: Task) -> None:
-    await offer(tx, task, "start", phrase("Start work on this?"), (START, DISCARD))
+async def offer_start(tx: Tx, task: Task, *, shown: bool = True) -> None:
+    """A draft that is not `shown` has its buttons when someone asks for its card."""
+    await offer(tx, task, "start", phrase("Start work on this?"), (START, DISCARD), shown=shown)
 
 
 async def start(tx: Tx, task: Task) -> Task:
@@ -133,6 +134,7 @@ async def offer(
     choices: tuple[Choice, ...],
     *,
     subject: str = "",
+    shown: bool = True,
     **data: object,
 ) -> None:
     """Asks for a decision on a fresh card. It holds only while the task stays as it is now."""
@@ -148,7 +150,8 @@ async def offer(
         slot=waits.for_task(task.id),
     )
     await ask(tx, proposal)
-    await show(tx, task)
+    if shown:
+        await show(tx, task)
 
 
 async def fail(tx: Tx, task: Task, why: Phrase, *more: Choice, resume: Status | None = None) -> None:

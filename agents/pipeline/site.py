@@ -37,6 +37,12 @@ class Site:
     repository: Repository
     policy: Policy
 
+    async def base(self) -> str:
+        """Where work starts and lands. A pull request must not carry the owner's unpushed commits."""
+        if self.project.settings.landing == "pull_request":
+            return await self.repository.published_tip(self.project.branch)
+        return await self.repository.base_tip(self.project.branch, fetch=True)
+
     def worktree(self, name: str) -> Worktree:
         return Worktree(self.repository, worktrees_of(self.home, self.name) / name)
 

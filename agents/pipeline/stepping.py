@@ -101,7 +101,7 @@ class Stepper:
         async with self._heads.setdefault(task.id, asyncio.Lock()):
             if head := (await tasks.get(self._db, task.id)).head:
                 return head
-            base = await site.repository.base_tip(site.project.branch, fetch=True)
+            base = await site.base()
             async with self._db.transaction() as tx:
                 await tasks.change(tx, task.id, base=base, head=base)
             return base

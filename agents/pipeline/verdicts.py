@@ -4,7 +4,7 @@ from agents.approvals import DISCARD
 from agents.pipeline import lifecycle
 from agents.pipeline.rework import MAX_ROUNDS, add_developer, send_back
 from agents.team.roster import Roster
-from storage import checks, outbox, projects
+from storage import checks, outbox, projects, pull_requests
 from storage.approvals import Choice
 from storage.checks import Check
 from storage.db import Tx
@@ -17,6 +17,9 @@ GATE_LOG_TAIL = 6000
 MERGE = Choice(key="merge", label=phrase("Merge"), tone="success")
 MERGE_ANYWAY = Choice(key="merge", label=phrase("Merge anyway"))
 MERGE_AND_DEPLOY = Choice(key="merge_and_deploy", label=phrase("Merge and deploy"))
+MERGE_AND_PUSH = Choice(key="merge", label=phrase("Merge and push"), tone="success")
+OPEN_PULL = Choice(key="merge", label=phrase("Open pull request"), tone="success")
+UPDATE_PULL = Choice(key="merge", label=phrase("Update pull request"), tone="success")
 REQUEST_CHANGES = Choice(
     key="change", label=phrase("Request changes"), asks=phrase("What should change?"), by_reply=True
 )
@@ -35,10 +38,11 @@ async def offer_documents(tx: Tx, task: Task) -> None:
 async def offer_merge(tx: Tx, task: Task, check: Check, prompt: Phrase | None = None) -> None:
     """The approval names the commit, so no tap can ever merge another."""
     project = await projects.find(tx, task.project_id)
+    landing = project.settings.landing if project else "merge"
     urgent = task.route == "hotfix" and project and project.settings.deploy and not check.failed
     choices = (
-        MERGE_ANYWAY if check.failed else MERGE,
-        *([MERGE_AND_DEPLOY] if urgent else []),
+        await _landing_choice(tx, task, check, landing),
+        *([MERGE_AND_DEPLOY] if urgent and landing != "pull_request" else []),
         REQUEST_CHANGES,
         DISCARD,
     )
@@ -46,6 +50,13 @@ async def offer_merge(tx: Tx, task: Task, check: Check, prompt: Phrase | None = 
     await lifecycle.offer(
         tx, task, "merge", prompt or phrase("Merge this?"), choices, subject=check.commit, told=bool(prompt)
     )
+
+
+async def _landing_choice(tx: Tx, task: Task, check: Check, landing: str) -> Choice:
+    if landing == "pull_request":
+        pull = await pull_requests.of_task(tx, task.id)
+        return UPDATE_PULL if pull and pull.number and not pull.settled else OPEN_PULL
+    return MERGE_ANYWAY if check.failed else MERGE_AND_PUSH if landing == "push" else MERGE
 
 
 async def keep_check(tx: Tx, task: Task, check: Check) -> None:
