@@ -1,24 +1,28 @@
-"""What a person may see of a task and of the whole portfolio. Every figure comes from SQL."""
+"""What a person may see of a task, a list of tasks and the whole portfolio. Every figure comes from SQL."""
 
 import time
 from collections import defaultdict
 
 from agents.approvals import waiting_for
-from agents.rights import Right, may, require
-from storage import approvals, checks, documents, projects, runs, steps, tasks, waits
+from agents.rights import Right, may, require, visible
+from agents.search import excerpt
+from storage import approvals, checks, documents, projects, runs, search, steps, task_lists, tasks, waits
 from storage.approvals import Approval
 from storage.checks import Check
 from storage.db import Reader
 from storage.documents import Document
 from storage.home import Home
 from storage.people import Person
-from storage.phrases import NotFound
+from storage.phrases import KinError, NotFound
 from storage.record import Record
 from storage.steps import Report, StepStatus
 from storage.tasks import Priority, Source, Status, Task
 from storage.waits import Reason
 
 WEEK = 7 * 24 * 3600
+LONGEST_PAGE = 200
+OPEN = tuple(status for status in Status if status not in tasks.ENDED)
+STATUSES = {"open": OPEN, **{status.value: (status,) for status in Status}}
 
 
 class StepView(Record):
@@ -81,6 +85,63 @@ class Portfolio(Record):
     projects: tuple[ProjectLine, ...]
     other_tasks: tuple[TaskLine, ...]
     week_usd: float
+
+
+class ListedTask(TaskLine):
+    excerpt: str
+    """What a search matched, unless it was the title."""
+
+
+class TaskPage(Record):
+    tasks: tuple[ListedTask, ...]
+    total: int
+
+
+async def scope(db: Reader, person: Person, project: str | None) -> tuple[str, ...] | None:
+    """The projects to read: the one named, even if removed, or else all that `visible` allows."""
+    if not project:
+        return visible(person)
+    project = project.strip().lower()
+    require(person, Right.READ, project)
+    return ((await projects.find(db, project) or await projects.get(db, project)).id,)
+
+
+def check_page(limit: int, offset: int) -> None:
+    if not (0 < limit <= LONGEST_PAGE and 0 <= offset < 10**9):
+        raise KinError("limit must be from 1 to {most}, and offset from 0 to a billion.", most=LONGEST_PAGE)
+
+
+async def task_page(
+    db: Reader,
+    person: Person,
+    *,
+    project: str | None = None,
+    status: str | None = None,
+    source: Source | None = None,
+    query: str = "",
+    limit: int = 20,
+    offset: int = 0,
+) -> TaskPage:
+    """Newest first, or best match first with a `query`. `status` is one of `STATUSES`."""
+    check_page(limit, offset)
+    if status and status not in STATUSES:
+        raise KinError("{status} is not a status. Use one of: {known}.", status=status, known=", ".join(STATUSES))
+    within = await scope(db, person, project)
+    found = await search.find(db, within, query) if query.strip() else None
+    ids, total = await task_lists.matching(
+        db,
+        projects=within,
+        statuses=STATUSES[status] if status else None,
+        source=source,
+        among=None if found is None else list(found),
+        limit=limit,
+        offset=offset,
+    )
+    listed = []
+    for task_id in ids:
+        matched = await excerpt(db, found[task_id], query) if found else ""
+        listed.append(ListedTask(**dict(task_line(await tasks.get(db, task_id))), excerpt=matched))
+    return TaskPage(tasks=tuple(listed), total=total)
 
 
 def task_line(task: Task) -> TaskLine:
@@ -163,7 +224,7 @@ async def read_diff(db: Reader, home: Home, person: Person, task_id: str, step: 
 async def portfolio(db: Reader, person: Person) -> Portfolio:
     spent = await runs.spent_by_project(db, time.time() - WEEK)
     groups: dict[tuple[str | None, str], list[TaskLine]] = defaultdict(list)
-    for task in await tasks.in_status(db, set(Status) - set(tasks.ENDED)):
+    for task in await tasks.in_status(db, OPEN):
         groups[task.project_id, _group(task) if task.project_id else ""].append(task_line(task))
     lines = tuple(
         ProjectLine(

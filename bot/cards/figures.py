@@ -62,3 +62,12 @@ def waiting(words: Words, reason: Reason) -> str:
         Reason.PULL_REQUEST: words.t("waiting for its pull request"),
         Reason.INPUT: words.t("waiting for more input"),
     }[reason]
+
+
+def tappable(task_id: str) -> str:
+    """Telegram makes a link of anything written as a command."""
+    return "/" + task_id.replace("-", "_")
+
+
+def task_row(words: Words, task: TaskLine, *, tap: bool = True) -> str:
+    return f"{tappable(task.id) if tap else task.id} {short(task.title, 48)} · {state(words, task)}"

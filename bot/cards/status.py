@@ -1,31 +1,88 @@
-"""The portfolio at a glance."""
+"""The portfolio at a glance: what waits for the reader, then each project that has open work."""
 
-from agents.views import Portfolio, portfolio
+from collections.abc import Sequence
+
+from agents.views import Portfolio, ProjectLine, TaskLine, portfolio
 from bot.cards.canvas import Canvas
-from bot.cards.card import Card, Text, bold, lines, paragraphs
-from bot.cards.figures import money, short, state
+from bot.cards.card import Button, Card, Text, bold, joined, lines, paragraphs, rows
+from bot.cards.figures import money, short, tappable, task_row
+from bot.cards.paging import Page
 from bot.locales.words import Words
+from storage.approvals import Approval
 from storage.outbox import Post
+
+WAITING_SHOWN = 5
+PROJECTS_SHOWN = 6
+TASKS_SHOWN = 4
 
 
 async def draw_status(canvas: Canvas, post: Post) -> Card:
-    return Card(status_text(canvas.words, await portfolio(canvas.db, canvas.person)))
+    words, now, page = canvas.words, await portfolio(canvas.db, canvas.person), Page(post, PROJECTS_SHOWN)
+    inbox = [Button(words.t("Open the inbox"), "inbox", "0", "primary")] if now.waiting else []
+    return Card(status_text(words, now, page), rows(inbox) + page.buttons(more=len(_busy(now)) > page.end))
 
 
-def status_text(words: Words, now: Portfolio) -> Text:
-    if not now.projects:
+def status_text(words: Words, now: Portfolio, page: Page | None = None) -> Text:
+    """With `page` it is cut to fit a phone, and its task ids can be tapped."""
+    if not (now.projects or now.waiting or now.other_tasks):
         return lines(words.t("There are no projects yet. Add one with: kin project add PATH"))
-    waiting = [f"{one.task_id or ''} {short(words.say(one.prompt), 80)}".strip() for one in now.waiting]
+    busy, brief = _busy(now), page is not None
+    idle = [project.id for project in now.projects if not _is_busy(project)]
+    opening = page is None or page.number == 0
     return paragraphs(
-        lines(bold(words.t("Waiting for you")), *waiting) if waiting else "",
-        *(
-            lines(
-                bold(f"{project.id} · {money(project.week_usd)}"),
-                *(
-                    f"{task.id} · {short(task.title, 50)} · {state(words, task)}"
-                    for task in (*project.blocked, *project.active, *project.queued)
-                ),
-            )
-            for project in now.projects
+        _waiting(words, now.waiting, brief) if opening else "",
+        *(_project(words, project, brief) for project in (busy[page.offset : page.end] if page else busy)),
+        lines(bold(words.t("No project")), *_tasks(words, now.other_tasks, brief, "/tasks open"))
+        if now.other_tasks and opening
+        else "",
+        lines(
+            words.t("Nothing open: {projects}", projects=_names(idle, brief)) if idle else "",
+            words.t("Last 7 days: {amount}", amount=money(now.week_usd)),
         ),
     )
+
+
+def project_heading(words: Words, project: ProjectLine) -> Text:
+    marks = [f"↑{project.priority}" * (project.priority > 0), f"⏸ {words.t('paused')}" * project.paused]
+    return joined(" · ", [bold(project.id), *marks, money(project.week_usd)])
+
+
+def _busy(now: Portfolio) -> list[ProjectLine]:
+    """By priority. Among equals, those with blocked work come first."""
+    return sorted(filter(_is_busy, now.projects), key=lambda project: (-project.priority, not project.blocked))
+
+
+def _is_busy(project: ProjectLine) -> bool:
+    return bool(project.blocked or project.active or project.queued)
+
+
+def _names(ids: Sequence[str], brief: bool) -> str:
+    left = len(ids) - PROJECTS_SHOWN
+    return f"{', '.join(ids[:PROJECTS_SHOWN])} +{left} /projects" if brief and left > 0 else ", ".join(ids)
+
+
+def _waiting(words: Words, waiting: Sequence[Approval], brief: bool) -> Text:
+    if not waiting:
+        return lines(words.t("Nothing waits for you."))
+    listed = waiting[:WAITING_SHOWN] if brief else waiting
+    names = [tappable(one.task_id) if one.task_id and brief else one.task_id or "•" for one in listed]
+    prompts = [short(words.say(one.prompt).partition("\n")[0], 70) for one in listed]
+    return lines(
+        bold(words.t("Waiting for you"), f" · {len(waiting)}"),
+        *(f"{name} {prompt}" for name, prompt in zip(names, prompts, strict=True)),
+        _more(words, len(waiting) - len(listed), "/inbox"),
+    )
+
+
+def _project(words: Words, project: ProjectLine, brief: bool) -> Text:
+    tasks = (*project.blocked, *project.active, *project.queued)
+    return lines(project_heading(words, project), *_tasks(words, tasks, brief, f"/tasks {project.id} open"))
+
+
+def _tasks(words: Words, tasks: Sequence[TaskLine], brief: bool, command: str) -> list[str]:
+    listed = tasks[:TASKS_SHOWN] if brief else tasks
+    return [*(task_row(words, task, tap=brief) for task in listed), _more(words, len(tasks) - len(listed), command)]
+
+
+def _more(words: Words, count: int, command: str) -> str:
+    return words.t("and {count} more: {command}", count=count, command=command) if count else ""

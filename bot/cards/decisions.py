@@ -1,0 +1,53 @@
+"""A project's memory: a list of its decisions, and one of them in full."""
+
+from agents.memory import find_decisions, read_decision
+from agents.rights import Right, may
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, rows, styled
+from bot.cards.figures import short, tappable
+from bot.cards.paging import Page
+from bot.locales.words import Words
+from storage.memory import Decision, DecisionKind
+from storage.outbox import Post
+
+PAGE = 5
+
+
+async def draw_decisions(canvas: Canvas, post: Post) -> Card:
+    words, page, project, query = canvas.words, Page(post, PAGE), post.args.get("project"), post.args.get("query", "")
+    found = await find_decisions(
+        canvas.db, canvas.person, project=project, query=query, limit=PAGE + 1, offset=page.offset
+    )
+    heading = bold(joined(" · ", [words.t("Decisions"), project, query and f"“{short(query, 60)}”"]))
+    listed = paragraphs(*(_entry(words, one, short(one.body, 200)) for one in found[:PAGE]))
+    opening = rows((Button(f"#{one.id}", "decision", str(one.id)) for one in found[:PAGE]), PAGE)
+    return Card(paragraphs(heading, listed or words.t("Nothing found.")), opening + page.buttons(more=len(found) > PAGE))
+
+
+async def draw_decision(canvas: Canvas, post: Post) -> Card:
+    words, decision = canvas.words, await read_decision(canvas.db, canvas.person, post.args["decision"])
+    entry = _entry(words, decision, decision.body)
+    if decision.successor:
+        return Card(paragraphs(entry, words.t("Replaced by #{id}.", id=decision.successor)))
+    if decision.retired:
+        return Card(paragraphs(entry, words.t("Retired. Agents no longer get it.")))
+    if not may(canvas.person, Right.WORK, decision.project_id):
+        return Card(entry)
+    retire = Button(words.t("Retire"), "retire", str(decision.id), "danger")
+    return Card(paragraphs(entry, words.t("Remembered. Reply with a new text to correct it.")), rows([retire]))
+
+
+def _entry(words: Words, decision: Decision, body: str) -> Text:
+    kind = {
+        DecisionKind.DECISION: words.t("decision"),
+        DecisionKind.GOTCHA: words.t("gotcha"),
+        DecisionKind.WORKAROUND: words.t("workaround"),
+        DecisionKind.REJECTED_APPROACH: words.t("rejected approach"),
+        DecisionKind.CONVENTION: words.t("convention"),
+    }[decision.kind]
+    source = decision.task_id and tappable(decision.task_id)
+    return lines(
+        bold(f"#{decision.id} {decision.title}"),
+        joined(" · ", [decision.project_id, kind, decision.module, source]),
+        styled(Style.QUOTE, body),
+    )

@@ -1,0 +1,41 @@
+"""The welcome for a newcomer, and the list of commands."""
+
+from collections.abc import Callable, Iterable
+
+from agents.rights import Right, may
+from agents.views import portfolio
+from bot.cards.canvas import Canvas
+from bot.cards.card import Card, Style, bold, lines, paragraphs, styled
+from bot.owner.desk import Command
+from storage.outbox import Post
+
+
+async def draw_welcome(canvas: Canvas, post: Post) -> Card:
+    words, projects = canvas.words, (await portfolio(canvas.db, canvas.person)).projects
+    examples = [words.t("The total is wrong with a coupon"), words.t("What did we spend this week?")]
+    first = may(canvas.person, Right.OWN) and not projects
+    return Card(
+        paragraphs(
+            bold(words.t("Hello! I am Kin, your software company.")),
+            lines(words.t("Write what you need, in your own words."), styled(Style.QUOTE, "\n".join(examples))),
+            words.t("I plan the work, check it, and come back with a Merge button."),
+            words.t("First I need a project. Send me its git address, or its path on my machine.") if first else "",
+            words.t("/status shows how things stand, and /help lists the commands."),
+        )
+    )
+
+
+async def draw_help(every_command: Callable[[], Iterable[Command]], canvas: Canvas, post: Post) -> Card:
+    words = canvas.words
+
+    def listed(*, in_menu: bool) -> str:
+        chosen = (one for one in every_command() if one.in_menu is in_menu and one.name != "start")
+        return "\n".join(f"/{one.name} — {words.say(one.about)}" for one in chosen)
+
+    return Card(
+        paragraphs(
+            words.t("Write what you need, in your own words. Reply to a task's card to speak to its team."),
+            listed(in_menu=True),
+            lines(bold(words.t("More")), styled(Style.FOLDED, listed(in_menu=False))),
+        )
+    )
