@@ -87,10 +87,10 @@ def read_period(period: str, now: datetime) -> tuple[datetime, datetime]:
             " or 2026-03-01..2026-03-15.",
             period=period[:60],
         ) from None
-    if start > end:
+    if start >= end:
         raise KinError("That period ends before it starts, or has not begun yet.")
-    if (end - start).days > MOST_DAYS:
-        raise KinError("A period may be up to ten years long.")
+    if (end - start).days > MOST_DAYS or start.year < 2000:
+        raise KinError("A period may be up to ten years long, from 2000 on.")
     return start, end
 
 

@@ -29,7 +29,9 @@ async def add(tx: Tx, stemmed: Iterable[Passage]) -> None:
     """Their titles and bodies have been through `index_text`."""
     passages = list(stemmed)
     for table, transcript in (("task_index", False), ("transcript_index", True)):
-        if rows := [(one.event_id, one.title, one.body, one.task_id) for one in passages if one.transcript is transcript]:
+        if rows := [
+            (one.event_id, one.title, one.body, one.task_id) for one in passages if one.transcript is transcript
+        ]:
             columns = ", ".join(f"json_extract(value, '$[{place}]')" for place in range(4))
             await tx.execute(
                 f"REPLACE INTO {table} (rowid, title, body, task_id) SELECT {columns} FROM json_each(?)", rows

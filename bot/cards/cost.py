@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from agents.costs import Share, cost_report
+from bot.cards.account import account_lines
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Text, bold, joined, lines, paragraphs, rows
 from bot.cards.chart import cost_chart
@@ -24,6 +25,7 @@ async def draw_cost(canvas: Canvas, post: Post) -> Card:
         "" if report.project else _shares(words, words.t("By project"), report.by_project),
         _shares(words, words.t("By role"), report.by_role),
         _shares(words, words.t("By model"), report.by_model),
+        lines(*await account_lines(canvas)),
     )
     periods = {"today": words.t("Today"), "7d": words.t("7 days"), "month": words.t("This month")}
     others = (Button(label, "cost", f"{report.project or ''} {key}") for key, label in periods.items() if key != period)

@@ -21,7 +21,9 @@ async def draw_decisions(canvas: Canvas, post: Post) -> Card:
     heading = bold(joined(" · ", [words.t("Decisions"), project, query and f"“{short(query, 60)}”"]))
     listed = paragraphs(*(_entry(words, one, short(one.body, 200)) for one in found[:PAGE]))
     opening = rows((Button(f"#{one.id}", "decision", str(one.id)) for one in found[:PAGE]), PAGE)
-    return Card(paragraphs(heading, listed or words.t("Nothing found.")), opening + page.buttons(more=len(found) > PAGE))
+    return Card(
+        paragraphs(heading, listed or words.t("Nothing found.")), opening + page.buttons(more=len(found) > PAGE)
+    )
 
 
 async def draw_decision(canvas: Canvas, post: Post) -> Card:

@@ -20,7 +20,9 @@ async def draw_tasks(canvas: Canvas, post: Post) -> Card:
     heading = joined(" · ", [words.t("Tasks"), project, status, query and f"“{short(query, 60)}”"])
     listed = [lines(task_row(words, one), styled(Style.QUOTE, short(one.excerpt, 160))) for one in found.tasks]
     body = lines(*listed) or words.t("Nothing found.")
-    return Card(paragraphs(text(bold(heading), page.place(found.total)), body), page.buttons(more=found.total > page.end))
+    return Card(
+        paragraphs(text(bold(heading), page.place(found.total)), body), page.buttons(more=found.total > page.end)
+    )
 
 
 async def draw_projects(canvas: Canvas, post: Post) -> Card:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agents.views import Portfolio, ProjectLine, TaskLine, portfolio
+from bot.cards.account import account_lines
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Text, bold, joined, lines, paragraphs, rows
 from bot.cards.figures import money, short, tappable, task_row
@@ -19,7 +20,9 @@ TASKS_SHOWN = 4
 async def draw_status(canvas: Canvas, post: Post) -> Card:
     words, now, page = canvas.words, await portfolio(canvas.db, canvas.person), Page(post, PROJECTS_SHOWN)
     inbox = [Button(words.t("Open the inbox"), "inbox", "0", "primary")] if now.waiting else []
-    return Card(status_text(words, now, page), rows(inbox) + page.buttons(more=len(_busy(now)) > page.end))
+    hold, figures = await account_lines(canvas)
+    body = paragraphs(hold, lines(status_text(words, now, page), figures if now.projects else ""))
+    return Card(body, rows(inbox) + page.buttons(more=len(_busy(now)) > page.end))
 
 
 def status_text(words: Words, now: Portfolio, page: Page | None = None) -> Text:

@@ -12,7 +12,7 @@ from bot.owner.tasks import open_diff, open_task
 from storage import outbox, pages
 from storage.approvals import Approval
 from storage.db import Tx
-from storage.outbox import OWNER
+from storage.outbox import OWNER, Post
 from storage.phrases import KinError, Phrase, phrase
 from storage.record import Record
 
@@ -98,9 +98,7 @@ async def inbox(tx: Tx, visit: Visit, arg: str) -> None:
 
 async def _bring_down(tx: Tx, visit: Visit, approval: Approval) -> None:
     if approval.slot and (old := await pages.holder(tx, approval.slot)):
-        await outbox.post(
-            tx, visit.address, old.kind, slot=old.slot, task_id=old.task_id, approval_id=old.approval_id, **old.args
-        )
+        await _post_again(tx, visit, old)
     else:
         await approvals.show(tx, approval, visit.address)
 
@@ -113,5 +111,11 @@ async def turn_page(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
     if visit.address.channel == post.address.channel == OWNER.channel:
         await pages.turn(tx, post, page)
     else:  # Only Telegram can edit what it has shown.
-        await outbox.post(tx, visit.address, post.kind, **post.args | {"page": page})
+        await _post_again(tx, visit, post.model_copy(update={"args": post.args | {"page": page}}))
     return None
+
+
+async def _post_again(tx: Tx, visit: Visit, old: Post) -> None:
+    await outbox.post(
+        tx, visit.address, old.kind, slot=old.slot, task_id=old.task_id, approval_id=old.approval_id, **old.args
+    )

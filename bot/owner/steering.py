@@ -1,6 +1,6 @@
 """Steering a task by command or button. Each says what it did."""
 
-from typing import get_args
+from typing import cast, get_args
 
 from agents.pipeline import steering
 from bot.owner.arguments import task_and_rest
@@ -94,7 +94,8 @@ async def _model(tx: Tx, visit: Visit, arg: str) -> Phrase:
     models, efforts = ([one for one in get_args(kind) if one in words] for kind in (Model, Effort))
     if not words or len(words) != len(models[:1] + efforts[:1]):
         raise KinError("Choose haiku, sonnet or opus, an effort of low, medium or high, or default: /model SHOP-4 opus")
-    model, effort = [*models, task.model][0], [*efforts, task.effort][0]
+    model = cast(Model | None, next(iter(models), task.model))
+    effort = cast(Effort | None, next(iter(efforts), task.effort))
     await steering.set_model(tx, visit.person, task.id, model, effort)
     chosen = ", ".join(filter(None, [model, effort]))
     return phrase("From each step's next run, {task} uses: {model}.", task=task.id, model=chosen)
