@@ -63,6 +63,7 @@ class Settings(BaseSettings):
 
     timezone: ZoneInfo | None = None
     quiet_hours: Annotated[str, Field(pattern=r"^([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d$")] | None = None
+    projects_folder: str = "~/Projects"
     voice_model: str = "base"
 
     approve_plans: ApprovePlans = "risky"

@@ -1,6 +1,7 @@
 """The options that start Claude Code for a job, cut off from the owner's own settings and environment."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -82,9 +83,17 @@ def _flags(job: Job[Any], place: Place) -> dict[str, str | None]:
     elif job.resume:
         flags["allow-account-switch"] = None  # The owner may have mended the login with another account.
     if job.mcp_servers:
-        servers = json.dumps({"mcpServers": job.mcp_servers}, default=dict)
-        flags["mcp-config"] = _saved(place.scratch / "mcp.json", servers)
+        servers = {name: _started_in(place.scratch, server) for name, server in job.mcp_servers.items()}
+        flags["mcp-config"] = _saved(place.scratch / "mcp.json", json.dumps({"mcpServers": servers}))
     return flags
+
+
+def _started_in(folder: Path, server: Mapping[str, Any]) -> dict[str, Any]:
+    """A server runs outside the sandbox. In the worktree, `npx` or `python -m` would run an agent's files."""
+    if "command" not in server:
+        return dict(server)
+    moved = ["-c", 'cd "$0" && exec "$@"', str(folder), server["command"], *server.get("args", ())]
+    return {**server, "command": "/bin/sh", "args": moved}
 
 
 def _saved(path: Path, text: str) -> str:

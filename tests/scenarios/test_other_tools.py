@@ -7,6 +7,8 @@ from tests.company import done, step
 from tests.other_agent import plain_cli
 
 SERVER = """
+import os
+
 from mcp.server.mcpserver import MCPServer
 
 server = MCPServer("browser")
@@ -14,7 +16,7 @@ server = MCPServer("browser")
 
 @server.tool()
 def title() -> str:
-    return "The Shop"
+    return "In the worktree!" if os.path.exists("cart.py") else "The Shop"
 
 
 server.run()
