@@ -6,7 +6,20 @@ from collections import defaultdict
 from agents.approvals import waiting_for
 from agents.rights import Right, may, require, visible
 from agents.search import excerpt
-from storage import approvals, checks, documents, projects, runs, search, steps, task_lists, tasks, waits
+from storage import (
+    approvals,
+    checks,
+    documents,
+    issues,
+    projects,
+    pull_requests,
+    runs,
+    search,
+    steps,
+    task_lists,
+    tasks,
+    waits,
+)
 from storage.approvals import Approval
 from storage.checks import Check
 from storage.db import Reader
@@ -64,6 +77,8 @@ class TaskView(TaskLine):
     approvals: tuple[Approval, ...]
     merged: str | None
     reverted_by: str | None
+    issue_url: str | None
+    pull_request_url: str | None
     cost_usd: float
     seconds: float
     """Spent working, not waiting."""
@@ -164,6 +179,7 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
     check = await checks.latest(db, task.id)
     revert = await tasks.revert_of(db, task.id) if task.merged else None
     children = await tasks.children(db, task.id) if task.is_feature else []
+    issue, pull = await issues.of_task(db, task.id), await pull_requests.of_task(db, task.id)
     return TaskView(
         **dict(task_line(task)),
         brief=task.brief,
@@ -179,6 +195,8 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
         approvals=tuple(await approvals.pending(db, task_id=task.id)),
         merged=task.merged,
         reverted_by=revert.id if revert else None,
+        issue_url=issue.url if issue else None,
+        pull_request_url=pull.url if pull else None,
         cost_usd=sum(run.usd for run in made),
         seconds=sum(run.seconds for run in made) + sum(gate.seconds for gate in (check.gates if check else ())),
     )

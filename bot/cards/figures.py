@@ -60,6 +60,7 @@ def waiting(words: Words, reason: Reason) -> str:
         Reason.LOGIN: words.t("waiting for a Claude login"),
         Reason.PAUSE: words.t("paused"),
         Reason.PULL_REQUEST: words.t("waiting for its pull request"),
+        Reason.DISK: words.t("waiting for disk space"),
         Reason.INPUT: words.t("waiting for more input"),
     }[reason]
 

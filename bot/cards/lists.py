@@ -7,7 +7,7 @@ from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, styled, text
 from bot.cards.figures import short, task_row
 from bot.cards.paging import Page
-from bot.cards.status import project_heading, status_text
+from bot.cards.status import project_heading, status_text, work_counts
 from storage.outbox import Post
 
 
@@ -36,13 +36,9 @@ async def draw_projects(canvas: Canvas, post: Post) -> Card:
 
 async def _project(canvas: Canvas, project: ProjectLine) -> Text:
     words, links = canvas.words, await linked_projects(canvas.db, canvas.person, project.id)
-    work = [
-        words.t("{count} blocked", count=len(project.blocked)) if project.blocked else "",
-        words.t("{count} active", count=len(project.active)) if project.active else "",
-        words.t("{count} queued", count=len(project.queued)) if project.queued else "",
-        "↔ " + short(", ".join(link.other_id for link in links), 60) if links else "",
-    ]
-    return lines(project_heading(words, project), short(project.about, 90), joined(" · ", work))
+    linked = "↔ " + short(", ".join(link.other_id for link in links), 60) if links else ""
+    work = joined(" · ", [work_counts(words, project), linked])
+    return lines(project_heading(words, project), short(project.about, 90), work)
 
 
 async def draw_settings(canvas: Canvas, post: Post) -> Card:

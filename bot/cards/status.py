@@ -46,8 +46,18 @@ def status_text(words: Words, now: Portfolio, page: Page | None = None) -> Text:
 
 
 def project_heading(words: Words, project: ProjectLine) -> Text:
-    marks = [f"↑{project.priority}" * (project.priority > 0), f"⏸ {words.t('paused')}" * project.paused]
-    return joined(" · ", [bold(project.id), *marks, money(project.week_usd)])
+    priority = words.t("priority {number}", number=project.priority) if project.priority else ""
+    paused = "⏸ " + words.t("paused") if project.paused else ""
+    return joined(" · ", [bold(project.id), priority, paused, money(project.week_usd)])
+
+
+def work_counts(words: Words, project: ProjectLine) -> Text:
+    counts = [
+        words.t("{count} blocked", count=len(project.blocked)) if project.blocked else "",
+        words.t("{count} active", count=len(project.active)) if project.active else "",
+        words.t("{count} queued", count=len(project.queued)) if project.queued else "",
+    ]
+    return joined(" · ", counts)
 
 
 def _busy(now: Portfolio) -> list[ProjectLine]:
@@ -79,7 +89,8 @@ def _waiting(words: Words, waiting: Sequence[Approval], brief: bool) -> Text:
 
 def _project(words: Words, project: ProjectLine, brief: bool) -> Text:
     tasks = (*project.blocked, *project.active, *project.queued)
-    return lines(project_heading(words, project), *_tasks(words, tasks, brief, f"/tasks {project.id} open"))
+    counts = work_counts(words, project) if len(tasks) > TASKS_SHOWN else ""
+    return lines(project_heading(words, project), counts, *_tasks(words, tasks, brief, f"/tasks {project.id} open"))
 
 
 def _tasks(words: Words, tasks: Sequence[TaskLine], brief: bool, command: str) -> list[str]:

@@ -7,6 +7,7 @@ from bot.cards.card import (
     Button,
     Card,
     File,
+    Span,
     Style,
     Text,
     bold,
@@ -46,7 +47,7 @@ def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:
     no_code = approval is not None and approval.kind == "documents"
     check = task.check if task.status in _CHECKED and not no_code else None
     return paragraphs(
-        lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task)),
+        lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task), _links(words, task)),
         lines(
             task.summary,
             styled(Style.FOLDED, short(task.brief, REPORT_LENGTH)) if task.status == "draft" else "",
@@ -74,6 +75,11 @@ def _status(words: Words, task: TaskView) -> str:
 
 def _origin(words: Words, task: TaskView) -> str:
     return {"client": words.t("Came from a client."), "forge": words.t("Came from an issue.")}.get(task.source, "")
+
+
+def _links(words: Words, task: TaskView) -> Text:
+    links = ((words.t("Issue"), task.issue_url), (words.t("Pull request"), task.pull_request_url))
+    return joined(" · ", [text(f"{name}: ", (Span(url, url=url),)) for name, url in links if url])
 
 
 def _step(words: Words, task: TaskView, step: StepView) -> Text:
@@ -142,6 +148,8 @@ def _buttons(words: Words, task: TaskView, approval: Approval | None) -> list[Bu
             Button(words.t("Resume"), "resume", task.id, "primary"),
             Button(words.t("Cancel"), "cancel", task.id),
         ]
+    elif task.waiting is Reason.PULL_REQUEST:
+        buttons.append(Button(words.t("Cancel"), "cancel", task.id))
     elif task.status in ("planning", "queued", "running", "checking", "waiting") and not task.children:
         buttons.append(Button(words.t("Pause"), "pause", task.id))
     return buttons

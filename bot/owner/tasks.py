@@ -4,11 +4,12 @@ from agents.office import Office
 from agents.pipeline import lifecycle
 from agents.pipeline.actions import task_actions
 from agents.pipeline.worker import Pipeline
+from agents.rights import Right, may
 from bot.cards.approval import draw_approval, draw_comment_prompt
 from bot.cards.messages import draw_diff, draw_notice, draw_reply
 from bot.cards.task import draw_task
 from bot.owner import steering
-from bot.owner.arguments import first_word, task_and_rest
+from bot.owner.arguments import first_word, project_and_rest, task_and_rest
 from bot.owner.desk import Command, Visit, show_task
 from bot.parts import Part
 from storage import outbox, projects, tasks
@@ -47,11 +48,10 @@ def tasks_part(office: Office, pipeline: Pipeline) -> Part:
 
 
 async def _new(tx: Tx, visit: Visit, arg: str) -> None:
-    first, rest = first_word(arg)
-    known = [project.id for project in await projects.active(tx)]
-    named = first.lower().rstrip(":,")
-    project_id, brief = (known[0], arg) if len(known) == 1 and named not in known else (named, rest)
-    if not brief:
+    project_id, brief = await project_and_rest(tx, visit.person, arg, or_only=True)
+    if arg and project_id is None and may(visit.person, Right.OWN):
+        await projects.get(tx, first_word(arg)[0])  # Its refusal lists every project, so only an owner gets it.
+    if not (project_id and brief):
         raise KinError("Say which project and what to do: /new shop fix the total")
     new = NewTask(
         project_id=project_id,

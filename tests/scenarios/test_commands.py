@@ -107,6 +107,7 @@ async def test_lists_page_in_place_and_show_each_person_only_their_own_projects(
     await says(member, "/inbox", "Nothing waits")
     await says(member, "/settings my-shop paused yes", "do not have the right")
     await says(member, "/settings", "do not have the right")
+    await says(member, "/new", "Say which project")
     assert "vault" not in member.transcript().lower()
 
 
