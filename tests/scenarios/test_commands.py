@@ -6,12 +6,12 @@ from agents.approvals import APPROVE, ask
 from agents.engine.schema import compact_schema
 from bot.demo.model import answer
 from bot.owner.commands import commands_part
-from storage import memory, people, projects, tasks
+from storage import account, memory, people, projects, state, tasks
 from storage.approvals import Proposal
 from storage.people import Person, Standing
 from storage.phrases import verbatim
 from storage.tasks import NewTask
-from tests.company import OWNER_ID, ROOT, Held, done
+from tests.company import OWNER_ID, ROOT, Held, done, fix_cart, step
 from tests.waiting import until
 
 
@@ -186,3 +186,34 @@ async def test_words_bring_cards_and_proposals_but_change_no_setting(company):
         for one in commands_part(company.office, list).actions
     ]
     assert sum(sizes) <= 1900
+
+
+async def test_a_failed_task_is_retried_resumed_and_checked_again_by_command(company):
+    owner = company.owner
+    await company.add_project()
+    held = Held(done())
+    company.model.script("backend_dev", held, *fix_cart())
+    owner.write("/new Fix the total")  # The PM has no answer yet.
+    await company.reaches("failed")
+    company.plans(step("1", "backend_dev"))
+
+    await says(owner, "/retry SHOP-1 look in cart.py", "Retrying SHOP-1.")
+    await held.reached.wait()
+    await says(owner, "/pause SHOP-1", "Paused SHOP-1.")
+    await says(owner, "/resume SHOP-1", "Resumed SHOP-1.")
+    await company.reaches("ready")
+    await says(owner, "/gates SHOP-1", "Running the gates of SHOP-1 again.")
+    await company.reaches("ready")
+    await owner.sees(document="SHOP-1-backend_dev.diff", after=owner.write("/diff SHOP-1 backend_dev"))
+
+
+async def test_status_on_a_subscription_shows_quota_and_calls_dollars_estimates(company):
+    await company.add_project()
+    async with company.db.transaction() as tx:
+        await account.set_subscription(tx, True)
+        await account.note_quota(tx, account.Window(name="five_hour", used=0.85, resets_at=4e9, seen_at=0))
+        await state.put(tx, "account.hold", account.Hold(reason="usage_limit", until=4e9, changed_at=0))
+
+    status = await says(company.owner, "/status", "5-hour quota: 85% used, resets 2096-")
+    assert status.text.startswith("⏸ Agents are waiting for the usage limit to reset.")
+    assert "estimates" in status.text and "of $500" not in status.text
