@@ -37,7 +37,7 @@ class Department:
 async def run_departments(db: Database, departments: Sequence[Department]) -> None:
     async with asyncio.TaskGroup() as group:
         group.create_task(db.notice_other_processes())
-        group.create_task(keep_up(db, ["events"], _Follower(db, departments).catch_up))
+        group.create_task(keep_up(db, ["events"], Follower(db, departments).catch_up))
         group.create_task(keep_up(db, ["waits"], partial(_end_timed_waits, db)))
         for department in departments:
             for worker in department.workers:
@@ -50,7 +50,7 @@ async def caught_up(db: Reader) -> bool:
     return await events.first_between(db, followed, await events.last_id(db), [DECIDED]) is None
 
 
-class _Follower:
+class Follower:
     def __init__(self, db: Database, departments: Sequence[Department]) -> None:
         self._db = db
         self._decisions = {kind: one for department in departments for kind, one in department.decisions.items()}

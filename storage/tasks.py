@@ -92,6 +92,8 @@ class Task(NewTask):
     unsandboxed: bool
     replans: int
     rounds: int
+    crashes: int
+    """Attempts at planning, checking or merging that were begun and never came back."""
     base: str | None
     head: str | None
     merged: str | None

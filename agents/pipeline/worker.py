@@ -1,5 +1,8 @@
 """The pipeline's worker: it starts what is due and stops what no longer is."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 
 from loguru import logger
@@ -15,7 +18,7 @@ from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.merging import Merger
 from agents.pipeline.planning import plan_task
 from agents.pipeline.site import Clearance
-from agents.pipeline.stepping import Stepper
+from agents.pipeline.stepping import MAX_CRASHES, Stepper
 from agents.runner import Parked, Runner
 from agents.workers import Jobs, Worker, keep_running
 from storage import projects, steps, tasks, waits
@@ -53,7 +56,8 @@ class Pipeline:
 
     async def _do(self, work: Work, task: Task) -> None:
         try:
-            await self._dispatch(work, task)
+            async with nullcontext() if work.step_id else self._counted(task):
+                await self._dispatch(work, task)
         except (Overtaken, Parked):
             return
         except KinError as error:
@@ -62,6 +66,21 @@ class Pipeline:
             logger.exception("{} of {} failed", work.kind, task.id)
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             await self._fail(work, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+
+    @asynccontextmanager
+    async def _counted(self, task: Task) -> AsyncIterator[None]:
+        """Work that brings Kin down would otherwise be started again after every restart."""
+        try:
+            if task.crashes > MAX_CRASHES:
+                raise KinError("Kin went down {count} times while working on this.", count=task.crashes)
+            await self._count(task, task.crashes + 1)
+            yield
+        finally:
+            await asyncio.shield(self._count(task, 0))
+
+    async def _count(self, task: Task, crashes: int) -> None:
+        async with self._db.transaction() as tx:
+            await tasks.change(tx, task.id, crashes=crashes)
 
     async def _dispatch(self, work: Work, task: Task) -> None:
         match work.kind:

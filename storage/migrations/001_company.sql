@@ -60,6 +60,7 @@ CREATE TABLE tasks (
     unsandboxed INTEGER NOT NULL DEFAULT 0,
     replans     INTEGER NOT NULL DEFAULT 0,
     rounds      INTEGER NOT NULL DEFAULT 0,
+    crashes     INTEGER NOT NULL DEFAULT 0,
     base        TEXT,
     head        TEXT,
     reverts     TEXT REFERENCES tasks,

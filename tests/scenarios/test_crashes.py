@@ -1,0 +1,89 @@
+"""kill -9 and SIGTERM, on the real daemon."""
+
+import signal
+
+import pytest
+
+from agents.pipeline import lifecycle
+from bot.demo.model import answer, tool
+from storage import runs, steps, tasks
+from storage.tasks import Status
+from tests.company import Held, done, step, write
+from tests.processes import processes_under
+from tests.waiting import until
+
+
+async def test_after_kill_9_nothing_is_left_running_lost_or_paid_for_twice(company):
+    owner, model = company.owner, company.model
+    await company.add_project()
+    model.script("debugger", done("Found it."))
+    model.script(
+        "backend_dev", *write("half.txt", "1"), tool("Bash", command="touch begun; setsid sleep 300; sleep 300")
+    )
+    async with company.daemon() as daemon:
+        company.orders(step("1", "debugger"), step("2", "backend_dev", "1"))
+        await until(lambda: list(company.home.root.glob("worktrees/SHOP-1/*/begun")))
+        daemon.kill()
+        await until(lambda: not processes_under(company.home.root))
+    owner.write("are you there?")
+
+    model.script("intake", answer(reply="Back again.", actions=[]))
+    model.script("backend_dev", done())
+    await company.start()
+    await owner.sees("Back again.")
+    card = await owner.sees(button="Merge")
+
+    assert [len(model.asked(role)) for role in ("pm", "debugger", "intake")] == [1, 1, 1]
+    resumed = model.asked("backend_dev")[-1]
+    assert "You were interrupted" in resumed.text and "half.txt" in str(resumed.body)
+    assert [file.path for file in (await company.reaches("ready")).check.files] == ["begun", "half.txt"]
+    assert sum((await runs.spent_by_project(company.db, 0)).values()) == pytest.approx(model.billed)
+
+    await company.stop()
+    await company.start()
+    await owner.tap(card, "Merge")
+    await owner.sees("merged as")
+
+
+async def test_sigterm_ends_a_running_gate_and_exits_cleanly(company):
+    await company.add_project(gates={"slow": "touch begun; trap '' TERM; sleep 300"})
+    company.model.script("backend_dev", *write("a.txt", "1"), done())
+    async with company.daemon() as daemon:
+        company.orders()
+        await until(lambda: list(company.home.root.glob("worktrees/SHOP-1/gates/begun")))
+        daemon.send_signal(signal.SIGTERM)
+        assert await daemon.wait() == 0
+    assert not processes_under(company.home.root)
+    assert (await tasks.get(company.db, "SHOP-1")).status is Status.CHECKING
+
+
+async def test_a_merge_that_moved_the_branch_just_before_a_crash_is_not_made_again(company):
+    await company.add_project()
+    await company.ready_to_merge()
+    commit = (await company.reaches("ready")).check.commit
+    await company.stop()
+    async with company.db.transaction() as tx:
+        await lifecycle.move(tx, await tasks.get(tx, "SHOP-1"), Status.MERGING)
+    company.git("merge", "--ff-only", commit)
+    company.git("commit", "--allow-empty", "-m", "The owner went on")
+
+    await company.start()
+    assert (await company.reaches("done")).merged == commit
+    assert company.git("rev-list", "--count", "main") == "3"
+
+
+@pytest.mark.parametrize("where", ["pm", "backend_dev"])
+async def test_work_that_keeps_bringing_kin_down_stops_and_says_so(company, where):
+    await company.add_project()
+    company.model.script(where, held := Held(done()))
+    company.orders()
+    await held.reached.wait()
+    await company.stop()
+    async with company.db.transaction() as tx:
+        for one in await steps.of_task(tx, "SHOP-1"):
+            await steps.change(tx, one.id, status="running", crashes=3)
+        await tasks.change(tx, "SHOP-1", crashes=4 if where == "pm" else 0)
+
+    await company.start()
+    await company.owner.sees("Kin went down 4 times", button="Retry")
+    assert len(company.model.asked(where)) == 1
