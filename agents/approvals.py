@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.rights import Right, may, require
-from storage import approvals, events, outbox, people, waits
+from storage import approvals, events, outbox, people, topics, waits
 from storage.approvals import Approval, Choice, Proposal, State
 from storage.db import Reader, Tx
 from storage.people import Person
@@ -22,9 +22,9 @@ class AlreadyDecided(KinError):
 
 async def ask(tx: Tx, proposal: Proposal) -> Approval:
     reader = await people.get(tx, proposal.address.chat) if proposal.address.chat else None
-    if proposal.owner_only and reader and not may(reader, Right.OWN):
-        proposal = proposal.model_copy(update={"address": outbox.OWNER})
-    approval = await approvals.add(tx, proposal)
+    above_reader = proposal.owner_only and reader and not may(reader, Right.OWN)
+    address = await topics.place(tx, outbox.OWNER if above_reader else proposal.address, proposal.project_id)
+    approval = await approvals.add(tx, proposal.model_copy(update={"address": address}))
     await _record(tx, "approval.asked", approval)
     if approval.slot is None:
         await show(tx, approval, approval.address)

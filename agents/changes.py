@@ -18,7 +18,7 @@ from storage.phrases import Forbidden, Phrase, phrase
 from storage.record import Record
 from storage.settings import Config
 
-UNSANDBOXED = ("deploy", "health_check", "rollback", "metrics", "services_up", "services_down")
+UNSANDBOXED = ("deploy", "health_check", "rollback", "metrics", "after_task", "services_up", "services_down")
 
 
 class ChangeSetting(Record):

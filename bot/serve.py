@@ -16,6 +16,7 @@ from agents.process.launch import clear_orphans
 from agents.runner import Runner
 from bot.cards.canvas import Painter
 from bot.clients.part import support_part
+from bot.dashboard.part import dashboard_part
 from bot.locales.words import Languages
 from bot.owner.commands import commands_part
 from bot.owner.desk import Desk
@@ -69,6 +70,7 @@ def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
         releases_part(office),
         sync_part(office),
         upkeep_part(office, runner),
+        dashboard_part(office, lambda: chat),
     ]
     desk = Desk(
         office.rosters,

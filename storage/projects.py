@@ -26,8 +26,7 @@ async def find(db: Reader, project_id: str | None) -> Project | None:
 async def get(db: Reader, project_id: str) -> Project:
     project = await find(db, project_id.strip().lower())
     if project is None or project.removed:
-        known = ", ".join(project.id for project in (await active(db))[:30]) or "—"
-        raise NotFound("There is no project called {project}. Projects: {known}.", project=project_id, known=known)
+        raise NotFound("There is no project called {project}.", project=project_id)
     return project
 
 

@@ -11,7 +11,18 @@ from storage.home import Home, replace_file
 from storage.phrases import KinError
 
 BOT_TOKEN = re.compile(r"(?<!\d)\d{5,16}:[\w-]{30,}")
-_SECRET_SHAPES = re.compile(rf"{BOT_TOKEN.pattern}|sk-ant-[\w-]{{8,}}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)")
+_SECRET_SHAPES = re.compile(
+    "|".join(
+        (
+            BOT_TOKEN.pattern,
+            r"(?<=://)[^\s/:@]+:[^\s/@]+(?=@)",
+            r"sk-ant-[\w-]{8,}|\bsk-(?=[\w-]{0,200}\d)[\w-]{32,}|\b[sr]k_(?:live|test)_\w{16,}",
+            r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,})",
+            r"\b(?:AKIA[0-9A-Z]{16}|AIza[\w-]{35})",
+            r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+        )
+    )
+)
 _SECRET_VARIABLE = re.compile(r"(KIN|ANTHROPIC|CLAUDE|AWS)_\w*(TOKEN|KEY)")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.approvals import DISCARD, RETRY, ask, withdraw
 from agents.rights import Right, require
-from storage import approvals, events, outbox, projects, tasks, waits
+from storage import approvals, events, outbox, projects, tasks, topics, waits
 from storage.approvals import Choice, Proposal
 from storage.db import Reader, Tx
 from storage.people import Person
@@ -61,6 +61,7 @@ async def open_task(tx: Tx, actor: Person, new: NewTask, *, needs: tuple[str, ..
     title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
     # A terminal or a browser tab closes long before a task ends, so their tasks report to the owner's chat.
     address = new.address if new.address.channel == outbox.OWNER.channel else outbox.OWNER
+    address = await topics.place(tx, address, project_id)
     tidy = {"project_id": project_id, "parent_id": parent_id, "title": title, "address": address}
     task = await tasks.add(tx, new.model_copy(update=tidy), actor.id)
     await record(tx, task, "task.opened", actor, title=task.title, source=task.source)

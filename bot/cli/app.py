@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import backup, daemon, demo, deploy, project, schedule, status, support, sync, task
+from bot.cli import backup, daemon, demo, deploy, project, schedule, status, support, sync, task, web
 from storage.phrases import KinError
 from storage.secrets import redact
 
@@ -13,7 +13,7 @@ def build() -> typer.Typer:
     app = typer.Typer(
         help="A software company in a Telegram chat.", no_args_is_help=True, pretty_exceptions_enable=False
     )
-    for commands in (daemon, status, task, project, support, schedule, deploy, sync, backup, demo):
+    for commands in (daemon, status, task, project, support, schedule, deploy, sync, web, backup, demo):
         app.add_typer(commands.app)
     return app
 

@@ -4,7 +4,6 @@ from agents.office import Office
 from agents.pipeline import lifecycle
 from agents.pipeline.actions import task_actions
 from agents.pipeline.worker import Pipeline
-from agents.rights import Right, may
 from bot.cards.approval import draw_approval, draw_comment_prompt
 from bot.cards.messages import draw_diff, draw_notice, draw_reply
 from bot.cards.task import draw_task
@@ -12,7 +11,7 @@ from bot.owner import steering
 from bot.owner.arguments import first_word, project_and_rest, task_and_rest
 from bot.owner.desk import Command, Visit, show_task
 from bot.parts import Part
-from storage import outbox, projects, tasks
+from storage import outbox, projects, tasks, topics
 from storage.db import Tx
 from storage.phrases import KinError, phrase
 from storage.tasks import NewTask
@@ -49,8 +48,9 @@ def tasks_part(office: Office, pipeline: Pipeline) -> Part:
 
 async def _new(tx: Tx, visit: Visit, arg: str) -> None:
     project_id, brief = await project_and_rest(tx, visit.person, arg, or_only=True)
-    if arg and project_id is None and may(visit.person, Right.OWN):
-        await projects.get(tx, first_word(arg)[0])  # Its refusal lists every project, so only an owner gets it.
+    project_id = project_id or await topics.project_at(tx, visit.address)
+    if arg and project_id is None:
+        await projects.get(tx, first_word(arg)[0])
     if not (project_id and brief):
         raise KinError("Say which project and what to do: /new shop fix the total")
     new = NewTask(

@@ -1,0 +1,5 @@
+"""`kin open` and `kin token`."""
+
+import typer
+
+app = typer.Typer()
