@@ -23,6 +23,16 @@ def suggest_id(name: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", name.lower())).lstrip("0123456789-")[:MAX_ID_LENGTH].strip("-")
 
 
+def valid_id(project_id: str) -> str:
+    project_id = project_id.lower()
+    if not _ID.fullmatch(project_id) or len(project_id) > MAX_ID_LENGTH:
+        raise KinError(
+            "{project} cannot be a project id. Use up to 24 Latin letters, digits and hyphens, starting with a letter.",
+            project=repr(project_id),
+        )
+    return project_id
+
+
 def valid_settings(values: object) -> ProjectSettings:
     try:
         return ProjectSettings.model_validate(values)
@@ -40,12 +50,7 @@ async def add_project(
 ) -> Project:
     """`path` and `branch` come from `find_repository`."""
     require(actor, Right.OWN)
-    project_id = project_id.lower()
-    if not _ID.fullmatch(project_id) or len(project_id) > MAX_ID_LENGTH:
-        raise KinError(
-            "{project} cannot be a project id. Use up to 24 Latin letters, digits and hyphens, starting with a letter.",
-            project=repr(project_id),
-        )
+    project_id = valid_id(project_id)
     if (known := await projects.find(tx, project_id)) and not known.removed:
         raise KinError("There is already a project called {project}, at {path}.", project=project_id, path=known.path)
     await projects.save(tx, project_id, path, branch, settings)
@@ -59,6 +64,20 @@ async def change_setting(tx: Tx, actor: Person, project_id: str, name: str, valu
     await projects.save(tx, project.id, project.path, project.branch, with_setting(project.settings, name, value))
     await events.record(tx, "project.changed", project_id=project.id, person_id=actor.id, name=name, value=value)
     return await projects.get(tx, project.id)
+
+
+async def replace_project(
+    tx: Tx, actor: Person, project_id: str, path: Path, branch: str, settings: ProjectSettings
+) -> None:
+    """Records each setting that changes, as `change_setting` would."""
+    require(actor, Right.OWN)
+    old = await projects.get(tx, project_id)
+    await projects.save(tx, old.id, path, branch, settings)
+    before = {"path": old.path, "branch": old.branch, **old.settings.model_dump(mode="json")}
+    for name, value in {"path": path, "branch": branch, **settings.model_dump(mode="json")}.items():
+        if value != before[name]:
+            shown = None if name == "mcp_servers" else value  # They may hold keys.
+            await events.record(tx, "project.changed", project_id=old.id, person_id=actor.id, name=name, value=shown)
 
 
 async def remove_project(tx: Tx, actor: Person, project_id: str) -> None:

@@ -1,22 +1,30 @@
-"""`kin project`."""
+"""`kin project` and `kin new-project`."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.session import blocking, database, say
+from bot.cli import overrides
+from bot.cli.session import AsJson, blocking, database, office, say, say_json
+from storage.home import Home, replace_file
+from storage.people import LOCAL
 from storage.phrases import KinError
 
 app = typer.Typer()
 project = typer.Typer(help="Add and change projects.", no_args_is_help=True)
 app.add_typer(project, name="project")
+app.add_typer(overrides.app)
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
 
 
 @project.command()
 @blocking
 async def add(
-    path: Path,
+    source: Annotated[str, typer.Argument(metavar="PATH", help="A folder, a git URL, or a project to look at again.")],
     project_id: Annotated[str | None, typer.Option("--id", help="By default, the folder's name.")] = None,
     gate: Annotated[list[str] | None, typer.Option(metavar="NAME=COMMAND", help="A check that work must pass.")] = None,
     setup: Annotated[str | None, typer.Option(help="Installs dependencies in a new worktree.")] = None,
@@ -26,14 +34,14 @@ async def add(
     gate_network: Annotated[bool, typer.Option(help="Let gates use the network.")] = False,
     branch: Annotated[str | None, typer.Option(help="The branch to merge into. By default, the repository's.")] = None,
     about: Annotated[str, typer.Option(help="One line by which Intake recognises it.")] = "",
+    into: Annotated[Path | None, typer.Option(help="Where a URL is cloned. By default, ~/Projects/ID.")] = None,
+    detect: Annotated[bool | None, typer.Option(help="Detect, try and confirm. The default in a terminal.")] = None,
 ) -> None:
     """Take on a git repository."""
-    from agents.projects import add_project, suggest_id, valid_settings
-    from agents.workspace.repository import Repository, find_repository
-    from storage.people import LOCAL
+    from agents.onboarding.sources import is_url, project_folder
+    from agents.projects import valid_settings
+    from bot.cli.taking_on import add_after_trial, add_as_told
 
-    root, default_branch = await find_repository(path)
-    await Repository(root).tip(branch or default_branch)
     settings = valid_settings(
         {
             "about": about,
@@ -45,11 +53,18 @@ async def add(
             "gate_network": gate_network,
         }
     )
-    async with database() as db, db.transaction() as tx:
-        added = await add_project(
-            tx, LOCAL, project_id or suggest_id(root.name), root, branch or default_branch, settings
-        )
-    say(f"Added {added.id}: {added.path}, merging into {added.branch}. Gates: {', '.join(settings.gates) or 'none'}.")
+    exists = os.path.lexists(source)
+    url = not exists and is_url(source)
+    if not (sys.stdin.isatty() if detect is None else detect):
+        if url:
+            raise KinError("A git URL is cloned only with --detect. Or clone it yourself, and give the path.")
+        return await add_as_told(source, project_id, branch, settings)
+    from agents.onboarding.taking_on import Wanted
+
+    if exists or (not url and "/" in source):
+        source = str(project_folder(Home.open(), source))
+    wanted = Wanted(source=source, project_id=project_id, branch=branch, into=into, settings=settings)
+    return await add_after_trial(wanted)
 
 
 def _gates(pairs: list[str]) -> dict[str, str]:
@@ -60,3 +75,134 @@ def _gates(pairs: list[str]) -> dict[str, str]:
             raise KinError("Write each gate once, as NAME=COMMAND, such as test='pytest -q'. Got: {gate}", gate=pair)
         gates[name.strip()] = command
     return gates
+
+
+@project.command("list")
+@blocking
+async def list_projects(as_json: AsJson = False) -> None:
+    """List the projects, most important first."""
+    from agents.onboarding.portfolio_file import project_views
+
+    async with database() as db:
+        views = await project_views(db, LOCAL)
+    if as_json:
+        return say_json(views)
+    width = max((len(view.id) for view in views), default=0)
+    listed = [
+        f"{view.id:{width}}  {view.path} ({view.branch})  priority {view.settings.priority}"
+        f"  gates: {', '.join(view.settings.gates) or 'none'}{'  paused' if view.settings.paused else ''}"
+        for view in views
+    ]
+    return say("\n".join(listed) or "No projects yet. Take one on with: kin project add PATH")
+
+
+@project.command()
+@blocking
+async def show(project_id: Id, as_json: AsJson = False) -> None:
+    """Show a project's settings, modules and links."""
+    from agents.onboarding.portfolio_file import as_yaml, project_view
+
+    async with database() as db:
+        view = await project_view(db, LOCAL, project_id)
+    return say_json(view) if as_json else say(as_yaml([view]).rstrip())
+
+
+@project.command("set", context_settings={"ignore_unknown_options": True})  # A priority may be -1.
+@blocking
+async def set_setting(project_id: Id, name: str, value: str) -> None:
+    """Change one setting, such as gates.test or priority. Lists have commas, and `default` resets it."""
+    from agents.settings import apply_change, read_change, shown
+
+    async with office() as opened, opened.db.transaction() as tx:
+        change = await read_change(tx, opened.config, LOCAL, project_id, name, value, on_machine=True)
+        await apply_change(tx, opened.config, LOCAL, change)
+    say(f"{change.project} {change.name}: {shown(change.old)} → {shown(change.new)}")
+
+
+@project.command()
+@blocking
+async def pause(project_id: Id) -> None:
+    """Hold the project's work."""
+    await _set_paused(project_id, paused=True)
+
+
+@project.command()
+@blocking
+async def resume(project_id: Id) -> None:
+    """Let its work go on."""
+    await _set_paused(project_id, paused=False)
+
+
+async def _set_paused(project_id: str, *, paused: bool) -> None:
+    from agents.projects import change_setting
+
+    async with database() as db, db.transaction() as tx:
+        changed = await change_setting(tx, LOCAL, project_id, "paused", paused)
+    say(f"{changed.id} is {'paused' if paused else 'active'}.")
+
+
+@project.command()
+@blocking
+async def move(project_id: Id, path: Path) -> None:
+    """Point a project at the folder that its repository was moved to."""
+    from agents.upkeep.relocation import find_moved, move_project
+
+    async with database() as db:
+        root = await find_moved(db, LOCAL, project_id, path)
+        async with db.transaction() as tx:
+            moved = await move_project(tx, LOCAL, project_id, root)
+    say(f"{moved.id} is now at {moved.path}.")
+
+
+@project.command()
+@blocking
+async def remove(project_id: Id) -> None:
+    """Stop looking after a project. Its repository is not touched."""
+    from agents.projects import remove_project
+
+    async with database() as db, db.transaction() as tx:
+        await remove_project(tx, LOCAL, project_id)
+    say(f"Removed {project_id}. Its repository is untouched, and its history returns if you add it again.")
+
+
+@project.command()
+@blocking
+async def export(file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None) -> None:
+    """Write every project's settings, modules and links as projects.yaml."""
+    from agents.onboarding.portfolio_file import as_yaml, project_views
+
+    async with database() as db:
+        views = await project_views(db, LOCAL)
+    if file is None:
+        sys.stdout.buffer.write(as_yaml(views).encode())
+        return
+    try:
+        replace_file(file.resolve(), as_yaml(views))
+    except (OSError, ValueError) as error:
+        raise KinError("Cannot write {file}: {cause}.", file=file, cause=getattr(error, "strerror", error)) from None
+    say(f"Wrote {file}. Projects: {len(views)}.")
+
+
+@project.command("import")
+@blocking
+async def import_file(file: Annotated[Path, typer.Argument()] = Path("projects.yaml")) -> None:
+    """Add or update the projects in a projects.yaml. A bad entry is named, and the rest go in."""
+    from agents.onboarding.portfolio_file import import_projects
+
+    async with database() as db:
+        imported = await import_projects(db, Home.open(), LOCAL, file)
+    say(f"Imported: {', '.join(imported.ids) or 'nothing'}.")
+    if imported.problems:
+        raise KinError("{file}:\n{problems}", file=file, problems="\n".join(map(str, imported.problems)))
+
+
+@app.command("new-project")
+@blocking
+async def new_project(idea: list[str]) -> None:
+    """Start a project from an idea: a blueprint to approve, then its repository and first tasks."""
+    from agents.onboarding.actions import idea_task
+    from agents.onboarding.ideas import open_idea
+
+    async with database() as db, db.transaction() as tx:
+        task = await open_idea(tx, LOCAL, idea_task(" ".join(idea)))
+    say(f"Opened {task.id}. Its plan will wait for you in the chat, while kin serve or kin chat runs.")

@@ -1,9 +1,21 @@
 summary: Node.js with npm
+language: node
 detect: [package.json]
+workspace: [package.json#workspaces]
 setup: if [ -f package-lock.json ]; then npm ci; else npm install --no-package-lock; fi
 gates:
   test: CI=true npm test
-  lint: npm run --if-present lint
+  lint: npm run lint
+fallbacks:
+  typecheck: npm run typecheck
+  type-check: npm run type-check
+  build: npm run build
+when:
+  test: [package.json#scripts.test & !package.json~no test specified]
+  lint: [package.json#scripts.lint]
+  typecheck: [package.json#scripts.typecheck]
+  type-check: [package.json#scripts.type-check]
+  build: [package.json#scripts.build]
 conventions:
   - Install with npm only, and never edit its lock file by hand.
   - Await or return every promise.

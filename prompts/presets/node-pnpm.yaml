@@ -1,10 +1,22 @@
 summary: Node.js with pnpm
+language: node
 detect: [pnpm-lock.yaml]
 priority: 10
+workspace: [pnpm-workspace.yaml]
 setup: pnpm install --frozen-lockfile
 gates:
   test: CI=true pnpm test
-  lint: pnpm run --if-present lint
+  lint: pnpm run lint
+fallbacks:
+  typecheck: pnpm run typecheck
+  type-check: pnpm run type-check
+  build: pnpm run build
+when:
+  test: [package.json#scripts.test & !package.json~no test specified]
+  lint: [package.json#scripts.lint]
+  typecheck: [package.json#scripts.typecheck]
+  type-check: [package.json#scripts.type-check]
+  build: [package.json#scripts.build]
 conventions:
   - Install with pnpm only, and never edit its lock file by hand.
   - Await or return every promise.

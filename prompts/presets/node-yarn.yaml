@@ -1,9 +1,22 @@
 summary: Node.js with yarn
+language: node
 detect: [yarn.lock]
 priority: 10
+workspace: [package.json#workspaces]
 setup: yarn install --frozen-lockfile
 gates:
   test: CI=true yarn test
+  lint: yarn run lint
+fallbacks:
+  typecheck: yarn run typecheck
+  type-check: yarn run type-check
+  build: yarn run build
+when:
+  test: [package.json#scripts.test & !package.json~no test specified]
+  lint: [package.json#scripts.lint]
+  typecheck: [package.json#scripts.typecheck]
+  type-check: [package.json#scripts.type-check]
+  build: [package.json#scripts.build]
 conventions:
   - Install with yarn only, and never edit its lock file by hand.
   - Await or return every promise.

@@ -1,13 +1,51 @@
 summary: Python with pip
+language: python
 detect: [pyproject.toml, requirements.txt, setup.py]
-setup: >-
-  python3 -m venv .venv && echo '*' > .venv/.gitignore
-  && for file in requirements.txt requirements-dev.txt requirements-test.txt;
-  do [ ! -f $file ] || .venv/bin/pip install -q -r $file || exit; done
-  && if [ -f setup.py ] || grep -qs '^\[build-system]\|^\[project]' pyproject.toml; then .venv/bin/pip install -q -e .; fi
-  && .venv/bin/pip install -q pytest
+setup: python3 -m venv .venv && echo '*' > .venv/.gitignore
+more_setup:
+  - {run: .venv/bin/pip install -q -r requirements.txt, when: [requirements.txt]}
+  - {run: .venv/bin/pip install -q -r requirements-dev.txt, when: [requirements-dev.txt]}
+  - {run: .venv/bin/pip install -q -r requirements-test.txt, when: [requirements-test.txt]}
+  - {run: .venv/bin/pip install -q -r requirements/dev.txt, when: [requirements/dev.txt]}
+  - {run: .venv/bin/pip install -q -r requirements/test.txt, when: [requirements/test.txt]}
+  - {run: .venv/bin/pip install -q -r requirements/tests.txt, when: [requirements/tests.txt]}
+  - run: .venv/bin/pip install -q -e .
+    when: [setup.py, pyproject.toml#build-system]
+  - run: .venv/bin/pip install -q -e '.[test]'
+    when: [pyproject.toml#project.optional-dependencies.test]
+  - run: .venv/bin/pip install -q -e '.[tests]'
+    when: [pyproject.toml#project.optional-dependencies.tests]
+  - run: .venv/bin/pip install -q -e '.[testing]'
+    when: [pyproject.toml#project.optional-dependencies.testing]
+  - run: .venv/bin/pip install -q -e '.[dev]'
+    when: [pyproject.toml#project.optional-dependencies.dev]
+  - run: .venv/bin/pip install -q -U pip && .venv/bin/pip install -q --group test
+    when: [pyproject.toml#dependency-groups.test]
+  - run: .venv/bin/pip install -q -U pip && .venv/bin/pip install -q --group tests
+    when: [pyproject.toml#dependency-groups.tests]
+  - run: .venv/bin/pip install -q -U pip && .venv/bin/pip install -q --group dev
+    when: [pyproject.toml#dependency-groups.dev & !pyproject.toml#dependency-groups.test & !pyproject.toml#dependency-groups.tests]
+  - run: .venv/bin/pip install -q .
+    when: [pyproject.toml#project.dependencies & !pyproject.toml#build-system & !setup.py & !requirements.txt]
+  - run: .venv/bin/pip install -q pytest
+  - {run: .venv/bin/pip install -q ruff, when: &ruff [pyproject.toml#tool.ruff, ruff.toml, .ruff.toml]}
+  - {run: .venv/bin/pip install -q mypy, when: [pyproject.toml#tool.mypy & !**/test*.py, mypy.ini & !**/test*.py]}
 gates:
   test: .venv/bin/python -m pytest -q
+  django-test: .venv/bin/python manage.py test
+  lint: .venv/bin/ruff check .
+fallbacks:
+  types: .venv/bin/mypy .
+  build: .venv/bin/python -m compileall -q -x '/[.]' .
+when:
+  test:
+    - "**/test*.py & !manage.py"
+    - "**/*_test.py & !manage.py"
+    - manage.py & pyproject.toml~pytest-django
+    - manage.py & requirements*.txt~pytest-django
+  django-test: [manage.py & !pyproject.toml~pytest-django & !requirements*.txt~pytest-django]
+  lint: *ruff
+  types: [pyproject.toml#tool.mypy, mypy.ini]
 conventions:
   - Test with pytest, in the layout the project already has.
   - Annotate new functions, and catch only the exceptions you can handle.

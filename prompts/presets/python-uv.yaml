@@ -1,9 +1,25 @@
 summary: Python with uv
+language: python
 detect: [uv.lock]
 priority: 10
-setup: uv sync --frozen --all-extras
+workspace: [pyproject.toml#tool.uv.workspace]
+setup: uv sync --frozen --all-extras --all-packages
 gates:
-  test: uv run --no-sync pytest -q
+  test: uv run --no-sync python -m pytest -q
+  django-test: uv run --no-sync python manage.py test
+  lint: uv run --no-sync ruff check .
+fallbacks:
+  types: uv run --no-sync mypy .
+  build: uv run --no-sync python -m compileall -q -x '/[.]' .
+when:
+  test:
+    - "**/test*.py & !manage.py"
+    - "**/*_test.py & !manage.py"
+    - manage.py & pyproject.toml~pytest-django
+    - manage.py & requirements*.txt~pytest-django
+  django-test: [manage.py & !pyproject.toml~pytest-django & !requirements*.txt~pytest-django]
+  lint: ['uv.lock~^name = "ruff"']
+  types: ['uv.lock~^name = "mypy"']
 conventions:
   - Test with pytest, in the layout the project already has.
   - Annotate new functions, and catch only the exceptions you can handle.

@@ -158,10 +158,10 @@ def test_a_roster_is_kept_until_a_file_changes(home):
     assert rosters.of("shop").role("tester").model == "sonnet"
 
 
-def test_a_lock_file_picks_the_preset(home, tmp_path):
+def test_a_lock_file_picks_the_preset(home):
     presets = load_roster(home, None).presets
-    folder = write(tmp_path / "app", {"package.json": "{}", "pnpm-lock.yaml": ""})
-    assert [preset.name for preset in matching_presets(presets, folder)] == ["node-pnpm", "node-npm"]
+    files = {"package.json", "pnpm-lock.yaml"}
+    assert [preset.name for preset in matching_presets(presets, files)] == ["node-pnpm", "node-npm"]
 
 
 def test_a_pack_brings_only_data_and_a_refused_update_keeps_the_old_one(home, tmp_path):

@@ -1,0 +1,1 @@
+"""Taking a project on, and starting one from an idea."""

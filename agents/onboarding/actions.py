@@ -1,0 +1,52 @@
+"""Taking a project on, or starting one, in words."""
+
+from functools import partial
+from typing import Literal
+
+from agents.actions import Action, Request
+from agents.office import Office
+from agents.onboarding.ideas import open_idea
+from agents.onboarding.taking_on import Wanted, take_on
+from storage.db import Tx
+from storage.phrases import KinError
+from storage.record import Record
+from storage.tasks import NewTask
+
+
+class AddProject(Record):
+    kind: Literal["add_project"]
+    source: str
+    id: str = ""
+
+
+class NewProject(Record):
+    kind: Literal["new_project"]
+    idea: str
+
+
+def onboarding_actions(office: Office) -> tuple[Action, ...]:
+    return Action(AddProject, partial(_add, office)), Action(NewProject, _new)
+
+
+def idea_task(idea: str, **more: object) -> NewTask:
+    if not (idea := idea.strip()):
+        raise KinError("Say what the project should be, in a sentence or more.")
+    return NewTask.model_validate({"project_id": None, "title": idea.partition("\n")[0], "brief": idea, **more})
+
+
+async def _add(office: Office, tx: Tx, request: Request, wanted: AddProject) -> None:
+    """A source that the owner did not type may have come from a forward, so nothing is fetched or run unasked."""
+    typed = wanted.source.strip() in {word.strip("\"'«»(),.!?") for word in request.text.split()}
+    asked = Wanted(source=wanted.source, project_id=wanted.id or None)
+    await take_on(tx, office, request.person, request.address, asked, ask_first=not typed)
+
+
+async def _new(tx: Tx, request: Request, wanted: NewProject) -> None:
+    task = idea_task(
+        wanted.idea,
+        original=request.text,
+        material=request.material,
+        attachments=request.attachments,
+        address=request.address,
+    )
+    await open_idea(tx, request.person, task)

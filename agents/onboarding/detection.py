@@ -1,0 +1,184 @@
+"""What a commit's files say about how to set a project up and check it. Nothing is run, and no model is asked."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from posixpath import basename, join
+
+from agents.onboarding.hosts import configured_hosts
+from agents.onboarding.signs import Folder
+from agents.pipeline.evidence import gates_of_tests, is_test
+from agents.projects import valid_settings
+from agents.team.presets import Preset, matching_presets
+from agents.workspace.repository import Repository
+from storage.memory import Module
+from storage.phrases import Phrase, phrase
+from storage.project_settings import ProjectSettings
+from storage.record import Record
+
+MAX_APPS = 12
+APP_DEPTH = 3
+ENV_SAMPLES = (".env.test", ".env.example")
+
+_NOT_AN_APP = re.compile(
+    r"(^|/)(\.[^/]*|node_modules|vendor|third[_-]party|examples?|samples?|templates?|docs?|tests?|testdata"
+    r"|fixtures|__\w+__|bench(marks?|es)?|dist|build)(/|$)"
+)
+
+
+class Detected(Record):
+    settings: ProjectSettings
+    apps: tuple[Module, ...]
+    notes: tuple[Phrase, ...]
+
+
+@dataclass(frozen=True)
+class _App:
+    """One stack in one folder."""
+
+    folder: Folder
+    preset: Preset
+    setup: tuple[str, ...]
+    gates: dict[str, str]
+
+
+async def detect(
+    repository: Repository, branch: str, presets: Mapping[str, Preset], only: Preset | None = None
+) -> Detected:
+    """With `only`, that preset is taken for the root whatever its files say, and other stacks are left out."""
+    commit = await repository.tip(branch)
+    files = await repository.files(commit)
+    if only:
+        presets = {name: one for name, one in presets.items() if _language(one) == _language(only)}
+    paths = _app_paths(files, presets)
+    root, *inner = folders = _folders(repository, commit, files, paths[:MAX_APPS])
+    apps = [await _app(root, preset) for preset in ([only] if only else _stacks(presets, root))]
+    shared = {_language(app.preset): app.preset for app in apps if await root.shows(app.preset.workspace)}
+    for folder in inner:
+        for preset in _stacks(presets, folder):
+            of_root = shared.get(_language(preset))
+            apps.append(replace(await _app(folder, of_root), setup=()) if of_root else await _app(folder, preset))
+    copies, samples = await _environment(repository, folders)
+    values = {
+        "stack": ", ".join(dict.fromkeys(app.preset.summary for app in apps))[:1000],
+        "setup": " && ".join([*samples, *(_setup(app) for app in apps if app.setup)]) or None,
+        "gates": _gates(apps),
+        "hosts": sorted({host for folder in folders for host in await configured_hosts(folder)}),
+        "copy_files": copies,
+    }
+    modules = {app.folder.path: app.preset.summary for app in apps if app.folder.path}
+    return Detected(
+        settings=valid_settings(values),
+        apps=tuple(Module(name=path[-80:], path=path, summary=stack) for path, stack in modules.items()),
+        notes=_notes(folders, paths[MAX_APPS:]),
+    )
+
+
+def _language(preset: Preset) -> str:
+    return preset.language or preset.name
+
+
+def _app_paths(files: Sequence[str], presets: Mapping[str, Preset]) -> list[str]:
+    markers = {file for preset in presets.values() if preset.priority >= 0 for file in preset.detect}
+    paths = {path for path, _, name in (file.rpartition("/") for file in files) if path and name in markers}
+    usable = (path for path in paths if path.count("/") < APP_DEPTH and path.isprintable())
+    return sorted((path for path in usable if not _NOT_AN_APP.search(path)), key=lambda path: (path.count("/"), path))
+
+
+def _folders(repository: Repository, commit: str, files: Sequence[str], paths: Sequence[str]) -> list[Folder]:
+    """The root, then the apps. Each file belongs to the innermost."""
+    owned: dict[str, list[str]] = defaultdict(list)
+    prefixes = [*(f"{path}/" for path in reversed(paths)), ""]
+    for file in files:
+        prefix = next(prefix for prefix in prefixes if file.startswith(prefix))
+        owned[prefix.rstrip("/")].append(file.removeprefix(prefix))
+    return [Folder(repository, commit, path, owned[path]) for path in ("", *paths)]
+
+
+def _stacks(presets: Mapping[str, Preset], folder: Folder) -> list[Preset]:
+    best: dict[str, Preset] = {}
+    for preset in matching_presets(presets, folder.files):
+        if preset.priority >= 0 or not best:
+            best.setdefault(_language(preset), preset)
+    return list(best.values())
+
+
+async def _app(folder: Folder, preset: Preset) -> _App:
+    async def applying(commands: Mapping[str, str]) -> list[tuple[str, str]]:
+        return [
+            (name, command)
+            for name, command in commands.items()
+            if name not in preset.when or await folder.shows(preset.when[name])
+        ]
+
+    gates = dict(await applying(preset.gates))
+    if not gates_of_tests(gates):
+        gates.update((await applying(preset.fallbacks))[:1])
+    more = [step.run for step in preset.more_setup if not step.when or await folder.shows(step.when)]
+    return _App(folder, preset, tuple(filter(None, [preset.setup, *more])), gates)
+
+
+def _inside(folder: Folder, command: str) -> str:
+    if not folder.path:
+        return command
+    path = f"./{folder.path}" if folder.path.startswith("-") else folder.path
+    return f"cd {shlex.quote(path)} && {command}"
+
+
+def _setup(app: _App) -> str:
+    command = _inside(app.folder, " && ".join(app.setup))
+    return f"({command})" if app.folder.path else command
+
+
+def _gates(apps: Sequence[_App]) -> dict[str, str]:
+    gates: dict[str, str] = {}
+    for app in apps:
+        for name, command in app.gates.items():
+            if not _only_delegates(app, name, apps):
+                gates[_gate_name(app, name, gates)] = _inside(app.folder, command)
+    return gates
+
+
+def _only_delegates(app: _App, gate: str, apps: Sequence[_App]) -> bool:
+    """A workspace's root with no code of its own would run its members' tests a second time."""
+    members = (other for other in apps if other.folder.path and other.preset is app.preset and not other.setup)
+    own_code = any(is_test(file) or file.startswith("src/") for file in app.folder.files)
+    return not (app.folder.path or own_code) and gate == "test" and any(gate in other.gates for other in members)
+
+
+def _gate_name(app: _App, name: str, taken: Mapping[str, str]) -> str:
+    path, language = app.folder.path, _language(app.preset)
+    for prefix in (basename(path), path, f"{path}-{language}", f"{language}-{len(taken)}"):
+        whole = f"{re.sub(r'[^A-Za-z0-9_]+', '-', prefix)}:{name}"[-40:].lstrip("-:")
+        if whole not in taken:
+            break
+    return whole
+
+
+async def _environment(repository: Repository, folders: Sequence[Folder]) -> tuple[list[str], list[str]]:
+    """Uncommitted samples to copy, and commands that stand a committed one in for `.env`, which is never read."""
+    git = replace(await repository.git(), env={"GIT_LITERAL_PATHSPECS": "0"})  # check-ignore refuses that mode.
+    copies, commands = [], []
+    for folder in folders:
+        for name in ENV_SAMPLES:
+            local = repository.root / folder.path / name
+            if name not in folder.files and local.is_file() and not local.is_symlink():
+                copies.append(join(folder.path, name))
+        env = join(".", folder.path, ".env")
+        sample = next((name for name in ENV_SAMPLES if name in folder.files), None)
+        if sample and (await git.run("check-ignore", "--quiet", "--", env, accept=(0, 1, 128))).code == 0:
+            commands.append(f"({_inside(folder, f'{{ [ -e .env ] || cp {sample} .env; }}')})")
+    return copies, commands
+
+
+def _notes(folders: Sequence[Folder], left_out: Sequence[str]) -> tuple[Phrase, ...]:
+    notes = []
+    if unreadable := sorted(file for folder in folders for file in folder.unreadable):
+        notes.append(phrase("These could not be read, so gates may be missing: {files}.", files=", ".join(unreadable)))
+    if left_out:
+        notes.append(
+            phrase("Only {most} apps were looked at. {count} more have no gates.", most=MAX_APPS, count=len(left_out))
+        )
+    return tuple(notes)

@@ -1,0 +1,85 @@
+"""Moving an onboarding from stage to stage, with its one card and the questions on it."""
+
+import yaml
+
+from agents.approvals import DISCARD, RETRY, ask, withdraw
+from agents.pipeline.lifecycle import Overtaken
+from storage import approvals, events, onboardings, outbox, people, waits
+from storage.approvals import Approval, Choice, Proposal
+from storage.db import Reader, Tx
+from storage.onboardings import Draft, Onboarding, Stage
+from storage.people import Person
+from storage.phrases import Forbidden, Phrase
+
+KIND = "onboarding"
+CARD = ("about", "stack", "audience", "tone", "jurisdiction")
+CHECKS = ("setup", "gates", "gate_network", "copy_files", "hosts")
+SHOWN = (*CARD, *CHECKS, "services_up", "services_down")
+"""The settings on the card. No other is touched."""
+
+
+async def current(db: Reader, one: Onboarding) -> None:
+    if await onboardings.get(db, one.id) != one:
+        raise Overtaken
+
+
+async def open_questions(db: Reader, one: Onboarding) -> list[Approval]:
+    return [approval for approval in await approvals.pending(db, kind=KIND) if approval.slot == one.slot]
+
+
+async def move(tx: Tx, one: Onboarding, stage: Stage, draft: Draft | None = None) -> Onboarding:
+    """The card's old buttons stop working."""
+    for approval in await open_questions(tx, one):
+        await withdraw(tx, approval)
+    await waits.release(tx, holder=one.slot)
+    await events.record(tx, f"onboarding.{stage}", task_id=one.task_id, onboarding_id=one.id)
+    await outbox.redraw(tx, one.slot)
+    return await onboardings.change(tx, one.id, stage=stage, draft=draft or one.draft)
+
+
+async def show(tx: Tx, one: Onboarding, *, ring: bool = True, approval_id: int | None = None) -> None:
+    await outbox.post(tx, one.address, KIND, slot=one.slot, ring=ring, approval_id=approval_id, onboarding=one.id)
+
+
+async def offer(tx: Tx, one: Onboarding, draft: Draft, prompt: Phrase, *choices: Choice, whole: bool = False) -> None:
+    """With `whole` the card shows the draft, which stays as it is until the decision is carried out."""
+    one = await move(tx, one, Stage.ASKED, draft)
+    proposal = Proposal(
+        kind=KIND,
+        prompt=prompt,
+        choices=(*choices, DISCARD),
+        subject=str(one.id),
+        detail=_listing(draft) if whole else "",
+        address=one.address,
+        slot=one.slot,
+        owner_only=True,
+    )
+    await show(tx, one, approval_id=(await ask(tx, proposal)).id)
+
+
+async def hand_over(tx: Tx, one: Onboarding, to: outbox.Address) -> None:
+    """Its open question, and all that follows, goes to another conversation."""
+    one = await onboardings.change(tx, one.id, address=to)
+    for approval in await open_questions(tx, one):
+        await show(tx, one, approval_id=approval.id)
+
+
+async def fail(tx: Tx, one: Onboarding, why: Phrase) -> None:
+    """A blueprint was paid for, so it can be tried again. A folder or a URL is as quick to give anew."""
+    if one.task_id:
+        await offer(tx, one, one.draft, why, RETRY)
+    else:
+        await show(tx, await move(tx, one, Stage.DROPPED, one.draft.changed(troubles=(why,))))
+
+
+async def actor(db: Reader, person_id: int | None) -> Person:
+    if found := await people.get(db, person_id or 0):
+        return found
+    raise Forbidden("You do not have the right to do that here. Ask the owner.")
+
+
+def _listing(draft: Draft) -> str:
+    """For screens that show an approval without its card."""
+    values = draft.model_dump(mode="json", include={"project_id", "path", "branch", "modules", "tasks"})
+    values |= draft.settings.model_dump(mode="json", include=set(SHOWN), exclude_defaults=True)
+    return yaml.safe_dump({name: value for name, value in values.items() if value}, allow_unicode=True, sort_keys=False)

@@ -1,0 +1,185 @@
+"""Taking on a folder or a git URL: the request, the card, and what the owner's answer to it does."""
+
+import re
+from pathlib import Path
+
+from agents.approvals import RETRY
+from agents.office import Office
+from agents.onboarding import stages
+from agents.onboarding.sources import is_url, project_folder, repository_name, without_login
+from agents.projects import add_project, replace_project, suggest_id, valid_id, with_setting
+from agents.rights import Right, require
+from storage import events, memory, onboardings, outbox, projects
+from storage.approvals import Approval, Choice
+from storage.db import Reader, Tx
+from storage.onboardings import Draft, Onboarding, Stage
+from storage.outbox import Address
+from storage.people import Person
+from storage.phrases import KinError, phrase
+from storage.project_settings import ProjectSettings
+from storage.projects import Project
+from storage.record import Record
+from storage.secrets import Secrets
+
+LOOK = Choice(key="look", label=phrase("Look at it"), tone="success")
+INIT = Choice(key="init", label=phrase("Run git init"), tone="success")
+ADD = Choice(key="add", label=phrase("Approve"), tone="success")
+ADD_PASSING = Choice(key="add_passing", label=phrase("Drop failing gates"))
+EDIT = Choice(
+    key="change",
+    label=phrase("Change"),
+    asks=phrase("Write a line for each change, such as gates.test = pytest -x. The value none removes it."),
+    by_reply=True,
+)
+
+
+class Wanted(Record):
+    source: str
+    """A path, a git URL, or the id of a project to look at again."""
+    project_id: str | None = None
+    branch: str | None = None
+    into: Path | None = None
+    settings: ProjectSettings = ProjectSettings()
+    """These win over whatever is detected."""
+
+
+def login_secret(one: Onboarding) -> str:
+    return f"clone:{one.id}"
+
+
+async def take_on(
+    tx: Tx, office: Office, actor: Person, address: Address, wanted: Wanted, *, ask_first: bool = False
+) -> Onboarding:
+    require(actor, Right.OWN)
+    source = wanted.source.strip()
+    draft = await _draft(tx, office, source, wanted)
+    for other in await onboardings.unfinished(tx):
+        if other.task_id is None and other.draft.path == draft.path:
+            await stages.move(tx, other, Stage.DROPPED)
+    one = await onboardings.add(tx, actor.id, address, Stage.OPENING, draft, None)
+    await events.record(tx, "onboarding.opened", person_id=actor.id, onboarding_id=one.id, path=draft.path)
+    if draft.url and draft.url != source:
+        Secrets(office.home).put(login_secret(one), source)
+    if ask_first:
+        prompt = phrase("Look at {source}? Kin will run its setup and tests.", source=draft.url or draft.path)
+        await stages.offer(tx, one, draft, prompt, LOOK)
+    else:
+        await stages.show(tx, one, ring=False)
+    return one
+
+
+async def _draft(db: Reader, office: Office, source: str, wanted: Wanted) -> Draft:
+    active, url = await projects.active(db), without_login(source) if is_url(source) else None
+    if url:
+        name = wanted.project_id or suggest_id(repository_name(url))
+        path = project_folder(office.home, wanted.into or Path(office.config.now.projects_folder, valid_id(name)))
+    else:
+        named = next((project.path for project in active if project.id == source.lower()), None)
+        if not (named or source.startswith(("/", "~"))):
+            raise KinError("Give the folder's whole path, such as ~/code/shop, or a git URL.")
+        path = project_folder(office.home, named or source)
+        if not path.is_dir():
+            raise KinError("There is no folder {path}.", path=path)
+        there = source if named else next((project.id for project in active if project.path == path), None)
+        name = wanted.project_id or there or suggest_id(path.name)
+    draft = Draft(project_id=valid_id(name), path=path, url=url, branch=wanted.branch, settings=wanted.settings)
+    if known := await _same_project(db, draft):
+        return draft.changed(
+            settings=filled(wanted.settings, known.settings),
+            branch=wanted.branch or known.branch,
+            modules=tuple(await memory.modules(db, known.id)),
+        )
+    return draft
+
+
+async def _same_project(db: Reader, draft: Draft) -> Project | None:
+    """The project that the draft would update. Raises if its id is another's."""
+    known = await projects.find(db, draft.project_id)
+    if known is None or known.removed:
+        return None
+    if known.path != draft.path:
+        raise KinError("There is already a project called {project}, at {path}.", project=known.id, path=known.path)
+    return known
+
+
+def filled(settings: ProjectSettings, found: ProjectSettings) -> ProjectSettings:
+    """`found` gives only what `settings` leaves at its default."""
+    return ProjectSettings.model_validate(
+        found.model_dump(exclude_defaults=True) | settings.model_dump(exclude_defaults=True)
+    )
+
+
+async def offer_init(tx: Tx, one: Onboarding) -> None:
+    prompt = phrase(
+        "{path} is not a git repository yet. Kin can run git init there and commit its files, except .env files.",
+        path=one.draft.path,
+    )
+    await stages.offer(tx, one, one.draft, prompt, INIT)
+
+
+async def offer_project(tx: Tx, one: Onboarding, draft: Draft) -> None:
+    failed = {gate.name for gate in draft.trial if not gate.passed}
+    choices = [ADD, *([ADD_PASSING] if failed & draft.settings.gates.keys() else []), EDIT]
+    choices += [RETRY] if failed or draft.troubles else []
+    await stages.offer(tx, one, draft, phrase("Take on {project}?", project=draft.project_id), *choices, whole=True)
+
+
+async def carry_out(tx: Tx, one: Onboarding, approval: Approval) -> None:
+    if approval.choice in (LOOK.key, INIT.key):
+        await stages.move(tx, one, Stage.OPENING, one.draft.changed(may_init=approval.choice == INIT.key))
+        return
+    try:
+        async with tx.attempt():
+            await _answer(tx, one, approval)
+    except KinError as error:
+        await outbox.notify(tx, one.address, error.phrase)
+        await offer_project(tx, one, one.draft)
+
+
+async def _answer(tx: Tx, one: Onboarding, approval: Approval) -> None:
+    draft = one.draft
+    if approval.choice == RETRY.key:
+        await stages.move(tx, one, Stage.TRYING)
+    elif approval.choice == ADD.key:
+        await _add(tx, one, await stages.actor(tx, approval.decided_by))
+    elif approval.choice == ADD_PASSING.key:
+        passed = tuple(gate for gate in draft.trial if gate.passed)
+        settings = draft.settings.model_copy(update={"gates": {gate.name: gate.command for gate in passed}})
+        await offer_project(tx, one, draft.changed(settings=settings, trial=passed))
+    else:
+        edited = _edited(draft, approval.comment)
+        await _same_project(tx, edited)
+        if any(getattr(edited.settings, name) != getattr(draft.settings, name) for name in stages.CHECKS):
+            await stages.move(tx, one, Stage.TRYING, edited)
+        else:
+            await offer_project(tx, one, edited)
+
+
+def _edited(draft: Draft, comment: str) -> Draft:
+    """Service commands run outside the sandbox, so they cannot be brought into a trial from here."""
+    names = ("id", *stages.CARD, *stages.CHECKS)
+    for line in filter(str.strip, comment.splitlines()):
+        change = re.fullmatch(r"\s*([\w.:-]+)\s*=(.*)", line)
+        if not change or change[1].partition(".")[0].lower() not in names:
+            raise KinError("Write each change as name = value. The names are: {names}.", names=", ".join(names))
+        name, value = change[1][0].lower() + change[1][1:], change[2].strip()  # A phone capitalises a line.
+        if name == "id":
+            draft = draft.changed(project_id=valid_id(value))
+        elif value.lower() in ("", "none"):
+            draft = draft.changed(settings=with_setting(draft.settings, name, None))
+        else:
+            typed = [item.strip() for item in value.split(",")] if name in ("hosts", "copy_files") else value
+            draft = draft.changed(settings=with_setting(draft.settings, name, typed))
+    return draft
+
+
+async def _add(tx: Tx, one: Onboarding, actor: Person) -> None:
+    draft, branch = one.draft, one.draft.branch or ""
+    if known := await _same_project(tx, draft):
+        shown = {name: getattr(draft.settings, name) for name in stages.SHOWN}
+        await replace_project(tx, actor, known.id, draft.path, branch, known.settings.model_copy(update=shown))
+    else:
+        await add_project(tx, actor, draft.project_id, draft.path, branch, draft.settings)
+    if draft.modules:
+        await memory.set_modules(tx, draft.project_id, draft.modules)
+    await stages.move(tx, one, Stage.ADDED)

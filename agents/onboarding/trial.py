@@ -1,0 +1,141 @@
+"""Looking at a project before it is taken on: one run of its setup and gates, and the read-only survey."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from posixpath import normpath
+
+from agents.office import Office
+from agents.onboarding.stages import CARD
+from agents.onboarding.taking_on import filled
+from agents.pipeline.gates import run_gates, services
+from agents.pipeline.site import Site, project_site, worktrees_of
+from agents.process.sandbox import sandbox_problem
+from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.team.briefing import material
+from agents.workspace.litter import delete
+from storage.memory import Module
+from storage.onboardings import Draft, Onboarding
+from storage.phrases import KinError, Phrase, phrase
+from storage.project_settings import ProjectSettings
+from storage.projects import Project
+from storage.record import Record
+
+MAX_MODULES = 30
+LINE_CHARACTERS = 200
+FILES_SHOWN = 400
+README_SHARE = 6000
+SURVEY_TURNS = 30
+SURVEY_DOLLARS = 1.0
+
+
+class Survey(Record):
+    about: str
+    stack: str = ""
+    audience: str = ""
+    tone: str = ""
+    jurisdiction: str = ""
+    modules: tuple[Module, ...] = ()
+
+    def card(self) -> ProjectSettings:
+        return ProjectSettings.model_validate({name: one_line(getattr(self, name)) for name in CARD})
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())[:LINE_CHARACTERS]
+
+
+def tidy_modules(modules: Iterable[Module]) -> tuple[Module, ...]:
+    """A module's path confines the steps that work on it, so it must be inside the repository."""
+    tidy = (Module(name=one_line(one.name), path=normpath(one.path), summary=one_line(one.summary)) for one in modules)
+    inside = (one for one in tidy if one.path.isprintable() and not one.path.startswith(("/", "~", "..")))
+    return tuple({one.name: one for one in inside}.values())[:MAX_MODULES]
+
+
+async def try_gates(office: Office, one: Onboarding) -> Draft:
+    draft = one.draft.changed(trial=(), troubles=())
+    if not (draft.settings.setup or draft.settings.gates):
+        return draft
+    if office.config.now.sandbox and (problem := await sandbox_problem()):
+        return _troubled(
+            draft, phrase("Nothing was tried, because the sandbox cannot start. {problem}", problem=problem)
+        )
+    logs = office.home.folder("logs", f"onboarding-{one.id}")
+    try:
+        async with _site(office, one) as (site, commit), services(site, commit, logs):
+            return draft.changed(trial=await run_gates(site, commit, draft.settings.gates, logs))
+    except KinError as error:
+        return _troubled(draft, error.phrase)
+
+
+async def survey(office: Office, runner: Runner, one: Onboarding) -> Draft:
+    """A project is usable without a survey, so one that cannot be made now holds nothing up."""
+    draft = one.draft
+    async with _site(office, one) as (site, commit):
+        worktree, files = site.worktree("survey"), await site.repository.files(commit)
+        await worktree.show(commit)
+        job = runner.staff_job("survey", await _prompt(office, site, commit, files), Survey)
+        job = replace(
+            job,
+            tools=("Read", "Glob", "Grep"),
+            policy=site.policy_for(worktree, writable=False),
+            caps=replace(job.caps, turns=SURVEY_TURNS, usd=min(job.caps.usd, SURVEY_DOLLARS)),
+        )
+        try:
+            outcome = await runner.run(job, Charge(one.slot))
+        except Parked:
+            return _troubled(draft, phrase("No survey was made, because Claude cannot be used right now."))
+    if outcome.answer is None:
+        return _troubled(draft, why_no_answer("survey", outcome))
+    real = tuple(
+        module
+        for module in tidy_modules(outcome.answer.modules)
+        if module.path == "." or any(f"{file}/".startswith(f"{module.path}/") for file in files)
+    )
+    return draft.changed(
+        settings=filled(draft.settings, outcome.answer.card()), modules=real or draft.modules, surveyed=True
+    )
+
+
+def _troubled(draft: Draft, trouble: Phrase) -> Draft:
+    return draft.changed(troubles=(*draft.troubles, trouble))
+
+
+async def _prompt(office: Office, site: Site, commit: str, files: list[str]) -> str:
+    shallowest = sorted(sorted(files, key=lambda file: file.count("/"))[:FILES_SHOWN])
+    readme = next((file for file in files if "/" not in file and file.lower().startswith("readme")), None)
+    return office.rosters.of(None).render(
+        "messages/survey.md",
+        project=site.project,
+        count=len(files),
+        files=material("\n".join(shallowest)),
+        readme=material(await site.repository.read(commit, readme) or "", README_SHARE) if readme else "",
+    )
+
+
+@asynccontextmanager
+async def _site(office: Office, one: Onboarding) -> AsyncIterator[tuple[Site, str]]:
+    draft, name = one.draft, f"onboarding-{one.id}"
+    project = Project(
+        id=draft.project_id,
+        path=draft.path,
+        branch=draft.branch or "",
+        settings=draft.settings,
+        removed=False,
+        created_at=0,
+    )
+    site = await project_site(office, project, name)
+    # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
+    site = replace(site, policy=replace(site.policy, hidden=(*site.policy.hidden, draft.path)))
+    try:
+        yield site, await site.repository.tip(project.branch)
+    finally:
+        await asyncio.shield(_clear(site))
+
+
+async def _clear(site: Site) -> None:
+    folder = worktrees_of(site.home, site.name)
+    for path in folder.glob("*"):
+        await site.worktree(path.name).remove()
+    await asyncio.to_thread(delete, folder)

@@ -1,0 +1,136 @@
+"""The department that takes each onboarding through whatever stage its row is at."""
+
+from functools import partial
+from typing import Any
+
+from loguru import logger
+
+from agents.departments import Department
+from agents.office import Office
+from agents.onboarding import ideas, stages, taking_on, trial
+from agents.onboarding.detection import detect
+from agents.onboarding.sources import fetch, is_plain_folder
+from agents.pipeline.lifecycle import Overtaken
+from agents.rights import Right, may
+from agents.runner import Parked, Runner
+from agents.workers import Jobs, Worker, keep_running
+from agents.workspace.adoption import find_repository, init
+from agents.workspace.repository import Repository
+from storage import onboardings, waits
+from storage.approvals import Approval
+from storage.db import Tx
+from storage.events import Event
+from storage.onboardings import WORKING, Draft, Onboarding, Stage
+from storage.phrases import KinError, Phrase, phrase
+from storage.secrets import Secrets
+
+AT_ONCE = 2
+
+
+class Onboarder:
+    def __init__(self, office: Office, runner: Runner) -> None:
+        self._office = office
+        self._db = office.db
+        self._runner = runner
+        self.jobs = Jobs(self._wanted)
+
+    def department(self) -> Department:
+        return Department(
+            workers=(partial(keep_running, self._db, ["onboardings", "waits"], self.jobs),),
+            reactions={
+                "task.done": ideas.after_task,
+                "task.cancelled": ideas.after_task,
+                "work.stopped": _stop,
+                "onboarding.trying": self._forget_login,
+                "onboarding.dropped": self._forget_login,
+            },
+            decisions={stages.KIND: _decided},
+        )
+
+    async def _wanted(self, running: frozenset[Any]) -> dict[tuple[int, Stage], Worker]:
+        waiting = await waits.holders(self._db)
+        due = [one for one in await onboardings.unfinished(self._db) if one.stage in WORKING]
+        due.sort(key=lambda one: (one.id, one.stage) not in running)
+        # Its own wait does not end a job that runs: the survey goes on without the model.
+        free = [one for one in due if one.slot not in waiting or (one.id, one.stage) in running]
+        return {(one.id, one.stage): partial(self._work, one) for one in free[:AT_ONCE]}
+
+    async def _work(self, one: Onboarding) -> None:
+        why: Phrase
+        try:
+            return await self._advance(one)
+        except (Parked, Overtaken):
+            return None
+        except KinError as error:
+            why = error.phrase
+        except OSError as error:
+            why = phrase("Cannot use {path}: {cause}.", path=error.filename or one.draft.path, cause=error.strerror)
+        except Exception:
+            logger.exception("Onboarding {} failed", one.id)
+            why = phrase("Kin hit an error of its own. Its log has the details.")
+        async with self._db.transaction() as tx:
+            if (fresh := await onboardings.get(tx, one.id)).stage is one.stage:
+                await stages.fail(tx, fresh, why)
+        return None
+
+    async def _advance(self, one: Onboarding) -> None:
+        match one.stage:
+            case Stage.READING:
+                await ideas.read_blueprint(self._office, self._runner, one)
+            case Stage.CREATING:
+                await ideas.create(self._office, one)
+            case Stage.OPENING:
+                await self._open(one)
+            case Stage.TRYING:
+                draft = await trial.try_gates(self._office, one)
+                await self._store(one, Stage.ASKED if draft.surveyed else Stage.SURVEYING, draft)
+            case Stage.SURVEYING:
+                await self._store(one, Stage.ASKED, await trial.survey(self._office, self._runner, one))
+
+    async def _open(self, one: Onboarding) -> None:
+        draft = one.draft
+        if draft.url:
+            await fetch(Secrets(self._office.home).get(taking_on.login_secret(one)) or draft.url, draft.path)
+        elif draft.may_init:
+            await init(draft.path)
+        elif is_plain_folder(draft.path):
+            async with self._db.transaction() as tx:
+                await stages.current(tx, one)
+                return await taking_on.offer_init(tx, one)
+        root, default_branch = await find_repository(draft.path)
+        branch = draft.branch or default_branch
+        found = await detect(Repository(root), branch, self._office.rosters.of(draft.project_id).presets)
+        settings = taking_on.filled(draft.settings, found.settings)
+        draft = draft.changed(branch=branch, settings=settings, modules=draft.modules or found.apps, notes=found.notes)
+        return await self._store(one, Stage.TRYING, draft)
+
+    async def _store(self, one: Onboarding, stage: Stage, draft: Draft) -> None:
+        async with self._db.transaction() as tx:
+            await stages.current(tx, one)
+            if stage is Stage.ASKED:
+                await taking_on.offer_project(tx, one, draft)
+            else:
+                await stages.move(tx, one, stage, draft)
+
+    async def _forget_login(self, tx: Tx, event: Event) -> None:
+        name = taking_on.login_secret(await onboardings.get(tx, event.data["onboarding_id"]))
+        if (secrets := Secrets(self._office.home)).get(name):
+            secrets.put(name, None)
+
+
+async def _decided(tx: Tx, approval: Approval) -> None:
+    one = await onboardings.get(tx, int(approval.subject))
+    if one.stage is not Stage.ASKED:
+        return
+    if approval.choice == "discard":
+        await stages.move(tx, one, Stage.DROPPED, one.draft.changed(troubles=()))
+    else:
+        await (ideas.carry_out if one.task_id else taking_on.carry_out)(tx, one, approval)
+
+
+async def _stop(tx: Tx, event: Event) -> None:
+    if not may(await stages.actor(tx, event.person_id), Right.OWN):
+        return
+    for one in await onboardings.unfinished(tx):
+        if one.task_id is None or one.stage is Stage.READING:
+            await stages.fail(tx, one, phrase("Stopped."))

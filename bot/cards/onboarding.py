@@ -1,0 +1,96 @@
+"""The card of a project on its way in: its progress, and then exactly what will be set."""
+
+from bot.cards.approval import choice_buttons
+from bot.cards.canvas import Canvas
+from bot.cards.card import Card, Part, Style, Text, bold, lines, paragraphs, rows, styled, text
+from bot.locales.words import Words
+from storage import approvals, onboardings
+from storage.onboardings import Draft, Onboarding, Stage
+from storage.outbox import Post
+from storage.project_settings import ProjectSettings
+
+FOLD_ABOVE = 160
+
+
+async def draw_onboarding(canvas: Canvas, post: Post) -> Card:
+    one, words = await onboardings.get(canvas.db, post.args["onboarding"]), canvas.words
+    name = one.draft.project_id or one.task_id or ""
+    if post.collapsed:
+        return Card(text(name, " ↓"))
+    if one.stage is Stage.ASKED and post.approval_id:
+        approval = await approvals.get(canvas.db, post.approval_id)
+        question = words.say(approval.prompt)
+        body = paragraphs(bold(question), _draft(words, one)) if approval.detail else text(question)
+        return Card(body, rows(choice_buttons(words, approval)))
+    heading = text(bold(name), " · ", _stage(words, one))
+    if one.stage is Stage.ADDED:
+        return Card(paragraphs(heading, _draft(words, one)))
+    return Card(lines(heading, *(words.say(why) for why in one.draft.troubles if one.stage is Stage.DROPPED)))
+
+
+def _stage(words: Words, one: Onboarding) -> str:
+    return {
+        Stage.OPENING: words.t("cloning…") if one.draft.url else words.t("reading its files…"),
+        Stage.TRYING: words.t("trying its setup and gates…"),
+        Stage.SURVEYING: words.t("mapping its modules…"),
+        Stage.READING: words.t("turning the blueprint into a project…"),
+        Stage.CREATING: words.t("creating the repository…"),
+        Stage.ADDED: words.t("created") if one.task_id else words.t("taken on"),
+        Stage.DROPPED: words.t("not taken on"),
+    }.get(one.stage, "…")
+
+
+def _draft(words: Words, one: Onboarding) -> Text:
+    draft = one.draft
+    modules = [f"{module.name} ({module.path}) {module.summary}".strip() for module in draft.modules]
+    later = words.t("It has no gates yet. Once it has code, /add {project} finds them.", project=draft.project_id)
+    return paragraphs(
+        lines(f"{draft.path} · {draft.branch}", *_about(words, draft.settings)),
+        _tasks(words, draft) if one.task_id else lines(*_checks(words, draft)),
+        lines(words.t("Modules: {count}", count=len(modules)), styled(Style.FOLDED, lines(*modules)))
+        if modules
+        else "",
+        later if one.task_id else lines(*(f"⚠ {words.say(note)}" for note in (*draft.notes, *draft.troubles))),
+    )
+
+
+def _about(words: Words, settings: ProjectSettings) -> list[str]:
+    return [
+        settings.about,
+        settings.stack and words.t("Stack: {value}", value=settings.stack),
+        settings.audience and words.t("Audience: {value}", value=settings.audience),
+        settings.tone and words.t("Tone: {value}", value=settings.tone),
+        settings.jurisdiction and words.t("Jurisdiction: {value}", value=settings.jurisdiction),
+    ]
+
+
+def _checks(words: Words, draft: Draft) -> list[Part | None]:
+    settings = draft.settings
+    return [
+        _tried(draft, "setup", settings.setup, ran=bool(draft.trial)) if settings.setup else None,
+        *(_tried(draft, name, command) for name, command in settings.gates.items()),
+        None if settings.gates else words.t("Gates: none are set, so this is not checked"),
+        words.t("Gates may use the network.") if settings.gate_network else None,
+        settings.services_up and words.t("Starts services with: {command}", command=settings.services_up),
+        settings.services_down and words.t("Stops services with: {command}", command=settings.services_down),
+        words.t("Copied into worktrees: {files}", files=", ".join(settings.copy_files))
+        if settings.copy_files
+        else None,
+        words.t("Agents may reach: {hosts}", hosts=", ".join(settings.hosts)) if settings.hosts else None,
+    ]
+
+
+def _tried(draft: Draft, name: str, command: str, *, ran: bool = False) -> Text:
+    """A setup that passed leaves no result of its own, only those of the gates after it."""
+    result = next((gate for gate in draft.trial if gate.name == name), None)
+    mark = ("✓" if result.passed else "✗") if result else "✓" if ran else "·"
+    shown = text("\n", styled(Style.FOLDED, command)) if len(command) > FOLD_ABOVE else styled(Style.CODE, command)
+    return lines(text(f"{mark} {name}: ", shown), styled(Style.BLOCK, result.excerpt) if result else None)
+
+
+def _tasks(words: Words, draft: Draft) -> Text:
+    listed = []
+    for number, task in enumerate(draft.tasks, 1):
+        after = words.t("(after {numbers})", numbers=", ".join(map(str, task.after))) if task.after else ""
+        listed.append(lines(f"{number}. {task.title} {after}".strip(), styled(Style.FOLDED, task.brief)))
+    return lines(words.t("First tasks:"), *listed)

@@ -1,0 +1,120 @@
+"""The two ways `kin project add` goes: at once with what it was told, or through a trial and a card."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.cli.session import database, office, say, until_signalled
+from storage import onboardings, outbox
+from storage.home import Home
+from storage.onboardings import ENDED, Onboarding, Stage
+from storage.people import LOCAL
+from storage.phrases import KinError
+from storage.project_settings import ProjectSettings
+from storage.projects import Project
+
+if TYPE_CHECKING:
+    from agents.office import Office
+    from agents.onboarding.taking_on import Wanted
+    from bot.cli.chat import Terminal
+
+
+async def add_as_told(source: str, project_id: str | None, branch: str | None, settings: ProjectSettings) -> None:
+    from agents.projects import add_project, suggest_id
+    from agents.workspace.repository import Repository, find_repository
+
+    root, default_branch = await find_repository(Path(source))
+    branch = branch or default_branch
+    await Repository(root).tip(branch)
+    async with database() as db, db.transaction() as tx:
+        added = await add_project(tx, LOCAL, project_id or suggest_id(root.name), root, branch, settings)
+    say(f"Added {added.id}: {added.path}, merging into {added.branch}. Gates: {', '.join(settings.gates) or 'none'}.")
+    if not settings.gates:
+        await _suggest(added)
+
+
+async def _suggest(project: Project) -> None:
+    from agents.onboarding.detection import detect
+    from agents.team.roster import load_roster
+    from agents.workspace.repository import Repository
+
+    try:
+        found = await detect(Repository(project.path), project.branch, load_roster(Home.open(), project.id).presets)
+    except KinError as error:  # The project is in, whatever its files hold.
+        return say(f"Nothing was detected. {error}")
+    for note in found.notes:
+        say(str(note))
+    settings = found.settings
+    if not settings.gates:
+        return say(f"No checks were detected. Add one with: kin project set {project.id} gates.test 'COMMAND'")
+    values = {
+        "setup": None if project.settings.setup else settings.setup,
+        **{f"gates.{name}": command for name, command in settings.gates.items()},
+        "hosts": ",".join(settings.hosts),
+        "copy_files": None if project.settings.copy_files else ",".join(settings.copy_files),
+    }
+    say(
+        f"Detected {settings.stack}. To try these and confirm them: kin project add {project.id} --detect\nOr set them:"
+    )
+    for name, value in values.items():
+        if value:
+            say(f"  kin project set {project.id} {name} {shlex.quote(value)}")
+    return None
+
+
+async def add_after_trial(wanted: "Wanted") -> None:
+    from agents.onboarding.taking_on import take_on
+    from bot.cli.chat import open_terminal
+    from bot.cli.screen import TERMINAL
+
+    async with office() as opened:
+        async with open_terminal(opened) as terminal:
+            async with opened.db.transaction() as tx:
+                one = await take_on(tx, opened, LOCAL, TERMINAL, wanted)
+            await until_signalled(_follow(opened, terminal, one.id))
+        await _leave(opened, one.id)
+
+
+async def _follow(opened: "Office", terminal: "Terminal", onboarding_id: int) -> None:
+    from bot.cli.chat import typed_lines
+
+    typed = typed_lines()
+    while (await _settled(opened, terminal, onboarding_id)).stage is Stage.ASKED:
+        if sys.stdin.isatty():
+            terminal.screen.say("Type a button's number, such as /1. Ctrl-D leaves the card for Telegram.")
+        if (line := await anext(typed, None)) is None:
+            return
+        if line:
+            await terminal.write(f"/{line}" if line.isdecimal() else line)
+
+
+async def _settled(opened: "Office", terminal: "Terminal", onboarding_id: int) -> Onboarding:
+    """Waits until it has ended, or a question is open."""
+    from agents.onboarding.stages import open_questions
+
+    with opened.db.watch("onboardings", "approvals") as changed:
+        while True:
+            changed.clear()
+            async with opened.db.transaction() as tx:
+                one = await onboardings.get(tx, onboarding_id)
+                asking = await open_questions(tx, one)
+            if asking or one.stage in ENDED:
+                await terminal.refresh()
+                return one
+            await changed.wait()
+
+
+async def _leave(opened: "Office", onboarding_id: int) -> None:
+    """Work in progress ends with the terminal, and an open question goes to the chat."""
+    from agents.onboarding import stages
+
+    async with opened.db.transaction() as tx:
+        one = await onboardings.get(tx, onboarding_id)
+        if one.stage is Stage.ASKED:
+            await stages.hand_over(tx, one, outbox.OWNER)
+            say("Nothing is added yet. The card waits in Telegram.")
+        elif one.stage not in ENDED:
+            one = await stages.move(tx, one, Stage.DROPPED)
+    if one.stage is Stage.DROPPED:
+        raise KinError("{project} was not taken on.", project=one.draft.project_id)

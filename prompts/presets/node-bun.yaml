@@ -1,0 +1,23 @@
+summary: Bun
+language: node
+detect: [bun.lock, bun.lockb]
+priority: 10
+workspace: [package.json#workspaces]
+setup: bun install --frozen-lockfile
+gates:
+  test: CI=true bun run test
+  lint: bun run lint
+fallbacks:
+  typecheck: bun run typecheck
+  type-check: bun run type-check
+  build: bun run build
+when:
+  test: [package.json#scripts.test & !package.json~no test specified]
+  lint: [package.json#scripts.lint]
+  typecheck: [package.json#scripts.typecheck]
+  type-check: [package.json#scripts.type-check]
+  build: [package.json#scripts.build]
+conventions:
+  - Install with bun only, and never edit its lock file by hand.
+  - Await or return every promise.
+  - In TypeScript, fix a type error rather than hide it with `any` or a comment.

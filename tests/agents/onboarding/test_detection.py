@@ -1,0 +1,103 @@
+"""What code makes of a repository's files, and of what the owner gives as its source."""
+
+import json
+
+import pytest
+
+from agents.onboarding.detection import detect
+from agents.onboarding.sources import is_url, without_login
+from agents.team.roster import load_roster
+from agents.workspace.repository import Repository
+from storage.phrases import KinError
+from tests.repos import make_repo, write_files
+
+
+def package(**scripts):
+    return json.dumps({"scripts": scripts})
+
+
+async def found_in(home, path):
+    return await detect(Repository(path), "main", load_roster(home, None).presets)
+
+
+@pytest.mark.parametrize(
+    ("files", "gates"),
+    [
+        (
+            {"package.json": package(test="x", lint="x", build="x")},
+            {"test": "CI=true npm test", "lint": "npm run lint"},
+        ),
+        (
+            {"package.json": package(test='echo "Error: no test specified"', build="x"), "yarn.lock": ""},
+            {"build": "yarn run build"},
+        ),
+        (
+            {"pyproject.toml": "", "uv.lock": 'name = "ruff"', "tests/test_a.py": "", "docs/requirements.txt": ""},
+            {"test": "uv run --no-sync python -m pytest -q", "lint": "uv run --no-sync ruff check ."},
+        ),
+        (
+            {"requirements.txt": "", "manage.py": "", "a/tests.py": "", "package.json": package(test="x")},
+            {"test": "CI=true npm test", "django-test": ".venv/bin/python manage.py test"},
+        ),
+        ({"Makefile": "unit-test:\nlint:\nbuild:\n"}, {"lint": "make lint", "build": "make build"}),
+        ({"index.html": ""}, {}),
+    ],
+)
+async def test_gates_are_only_those_that_the_files_support(home, tmp_path, files, gates):
+    assert (await found_in(home, make_repo(tmp_path / "app", files))).settings.gates == gates
+
+
+async def test_each_app_of_a_monorepo_has_its_own_gates_and_a_workspace_is_set_up_once(home, tmp_path):
+    files = {
+        "package.json": package(test="turbo test"),
+        "pnpm-lock.yaml": "",
+        "pnpm-workspace.yaml": "",
+        "apps/web; ls/package.json": package(test="x"),
+        "apps/admin/package.json": package(typecheck="x", build="x"),
+        "apps/broken/package.json": "{",
+        "api/go.mod": "",
+        "examples/demo/package.json": package(test="x"),
+    }
+    found = await found_in(home, make_repo(tmp_path / "mono", files))
+
+    assert found.settings.setup == "pnpm install --frozen-lockfile && (cd api && go mod download)"
+    assert found.settings.gates == {
+        "api:test": "cd api && go test ./...",
+        "api:lint": "cd api && go vet ./...",
+        "admin:typecheck": "cd apps/admin && pnpm run typecheck",
+        "web-ls:test": "cd 'apps/web; ls' && CI=true pnpm test",
+    }
+    assert len(found.apps) == 4
+    assert "apps/broken/package.json" in str(found.notes[0])
+
+
+async def test_hosts_come_from_configuration_and_env_samples_stand_in_for_env(home, tmp_path):
+    files = {
+        ".npmrc": "registry=https://me:pw@npm.example.com/\n# registry=https://old.example.com\n@a:registry=http://10.0.0.1",
+        "requirements.txt": "--extra-index-url https://py.example.com:8443/simple\nx @ https://files.example.com/x.zip",
+        "pyproject.toml": '[project.urls]\nhome="https://www.example.com"\n[[tool.uv.index]]\nurl="https://uv.example.com"',
+        ".env.example": "KEY=",
+        ".gitignore": ".env*",
+    }
+    repo = make_repo(tmp_path / "app", files)
+    write_files(repo, {".env": "KEY=real", ".env.test": "KEY=test"})
+
+    settings = (await found_in(home, repo)).settings
+
+    assert settings.hosts == ("npm.example.com", "py.example.com:8443", "uv.example.com")
+    assert settings.copy_files == (".env.test",)
+    assert "cp .env.example .env" in settings.setup
+
+
+def test_a_url_is_never_an_option_or_a_helper_and_its_login_is_taken_out():
+    for source in ("--upload-pack=x", "ext::sh -c x", "fd::3", "ssh://-oProxyCommand=x/y", "a@-oX:y", "https://h/x\ny"):
+        with pytest.raises(KinError):
+            is_url(source)
+    assert not is_url("~/my code/shop")
+    for url, shown in {
+        "https://token@example.com/a/b.git": "https://example.com/a/b.git",
+        "https://me:p@ss@example.com/b": "https://example.com/b",
+        "ssh://git@example.com:22/b.git": "ssh://git@example.com:22/b.git",
+        "git@example.com:a/b.git": "git@example.com:a/b.git",
+    }.items():
+        assert (is_url(url), without_login(url)) == (True, shown)
