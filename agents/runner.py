@@ -1,41 +1,25 @@
-"""Every run of an agent goes through here, to be recorded, and parked when the provider cannot serve it."""
+"""Every run of an agent goes through here, to be admitted, recorded, and parked when it cannot be made now."""
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from agents.engine.protocol import A, Acted, Caps, Ending, Engine, Event, Job, Listener, Outcome, Said, Spent
+from agents.engine.protocol import A, Acted, Caps, Ending, Engine, Event, Job, Listener, Outcome, Quota, Said, Spent
 from agents.office import Office
 from agents.process.policy import Policy
-from storage import events, outbox, runs, waits
-from storage.db import Tx
+from agents.upkeep.admission import Admission, Ticket
+from agents.upkeep.parking import Charge
+from storage import account, events
+from storage.account import Window
 from storage.phrases import Phrase, phrase
-from storage.waits import Reason, Wait
+
+__all__ = ["Charge", "Parked", "Runner", "why_no_answer"]
 
 STAFF_SECONDS = 300
 STAFF_TURNS = 8
-PARKED_SECONDS = 60
 SAID_CHARACTERS = 4000
-
-_PROVIDER_TROUBLE = {
-    Ending.LOGIN: Reason.LOGIN,
-    Ending.USAGE_LIMIT: Reason.USAGE_LIMIT,
-    Ending.OVERLOADED: Reason.OVERLOAD,
-}
-
-
-@dataclass(frozen=True)
-class Charge:
-    """Whose run it is."""
-
-    holder: str
-    """What is parked if the run cannot be made now."""
-    project_id: str | None = None
-    task_id: str | None = None
-    step_id: int | None = None
-    background: bool = False
-    """Nobody asked for it just now, so it yields when quota is short."""
 
 
 class Parked(Exception):
@@ -46,6 +30,7 @@ class Runner:
     def __init__(self, office: Office, engine: Engine) -> None:
         self._office = office
         self._engine = engine
+        self.admission = Admission(office)
 
     def caps(self) -> Caps:
         settings = self._office.config.now
@@ -67,54 +52,46 @@ class Runner:
         )
 
     async def run(self, job: Job[A], charge: Charge, listen: Listener | None = None) -> Outcome[A]:
-        db = self._office.db
-        async with db.transaction() as tx:
-            run_id = await runs.begin(
-                tx,
-                role=job.role,
-                model=job.model,
-                project_id=charge.project_id,
-                task_id=charge.task_id,
-                step_id=charge.step_id,
-                session=job.session,
-                allowance=job.caps.usd,
-            )
-        ending = "stopped"
+        """Raises `Parked` when a budget, the provider or the disk does not allow the run, or cuts it short."""
+        ticket = await self.admission.enter(job, charge)
+        if ticket is None:
+            raise Parked
+        job, outcome = replace(job, caps=replace(job.caps, usd=ticket.usd)), None
         try:
-            outcome = await self._engine.run(job, partial(self._record, run_id, job.role, charge, listen))
-            ending = outcome.ending
+            async with asyncio.timeout(None) as brake:
+                outcome = await self._engine.run(job, partial(self._record, ticket, job.role, brake, listen))
+        except TimeoutError:
+            if not brake.expired():
+                raise
+            ticket, outcome = replace(ticket, cut=True), Outcome(Ending.OUT_OF_MONEY)
         finally:
-            await asyncio.shield(self._end(run_id, ending))
-        if reason := _PROVIDER_TROUBLE.get(outcome.ending):
-            async with db.transaction() as tx:
-                await _park(tx, charge, reason, outcome)
+            parked = await asyncio.shield(self.admission.leave(ticket, outcome))
+        if parked:
             raise Parked
         return outcome
 
-    async def _record(self, run_id: int, role: str, charge: Charge, listen: Listener | None, event: Event) -> None:
-        if isinstance(event, Spent | Acted | Said):
-            async with self._office.db.transaction() as tx:
-                log = partial(events.record, tx, project_id=charge.project_id, task_id=charge.task_id, run_id=run_id)
-                match event:
-                    case Spent():
-                        tokens = (event.input_tokens, event.output_tokens, event.cached_tokens)
-                        await runs.spend(tx, run_id, event.usd, tokens, event.model)
-                    case Acted():
-                        await log("run.acted", role=role, tool=event.tool, target=event.target)
-                    case Said():
-                        await log("run.said", role=role, text=event.text[:SAID_CHARACTERS])
+    async def _record(
+        self, ticket: Ticket, role: str, brake: asyncio.Timeout, listen: Listener | None, event: Event
+    ) -> None:
+        match event:
+            case Spent():
+                if not await self.admission.book(ticket, event) and brake.when() is None:
+                    brake.reschedule(0)
+            case Acted():
+                await self._log(ticket, "run.acted", role=role, tool=event.tool, target=event.target)
+            case Said():
+                await self._log(ticket, "run.said", role=role, text=event.text[:SAID_CHARACTERS])
+            case Quota() if event.used is not None:
+                window = Window(name=event.window, used=event.used, resets_at=event.resets_at, seen_at=time.time())
+                async with self._office.db.transaction() as tx:
+                    await account.note_quota(tx, window)
         if listen:
             await listen(event)
 
-    async def _end(self, run_id: int, ending: str) -> None:
+    async def _log(self, ticket: Ticket, kind: str, **data: Any) -> None:
+        project_id, task_id = ticket.charge.project_id, ticket.charge.task_id
         async with self._office.db.transaction() as tx:
-            await runs.end(tx, run_id, ending)
-
-
-async def _park(tx: Tx, charge: Charge, reason: Reason, outcome: Outcome[A]) -> None:
-    until = outcome.resets_at or time.time() + PARKED_SECONDS
-    await waits.add(tx, Wait(holder=charge.holder, reason=reason, task_id=charge.task_id, until=until))
-    await outbox.notify(tx, outbox.OWNER, phrase("Claude cannot be used right now: {cause}", cause=outcome.detail))
+            await events.record(tx, kind, project_id=project_id, task_id=task_id, run_id=ticket.run_id, **data)
 
 
 def why_no_answer(role: str, outcome: Outcome[A]) -> Phrase:

@@ -19,6 +19,7 @@ from storage.schema import migrate
 R = TypeVar("R", bound=BaseModel)
 
 OTHER_PROCESS_POLL = 0.1
+KEPT_WAL_BYTES = 16 * 2**20
 _WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
 
 
@@ -102,18 +103,21 @@ class Database(Reader):
             raise RuntimeError("A transaction is already open here: pass it on instead of opening another")
         async with self._lock:
             self._holder = asyncio.current_task()
-            tx = Tx(self._writer)
+            tx, committed = Tx(self._writer), set[str]()
             try:
                 await tx.execute("BEGIN IMMEDIATE")
                 yield tx
+                committed = tx.written  # A commit that has been handed over happens even if its caller is cancelled.
                 await self._writer.commit()
-            except BaseException:
+            except BaseException as error:
                 # Statements run in order, so this also undoes a BEGIN that was cancelled while it waited.
                 await asyncio.shield(self._writer.rollback())
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                    raise KinError("The disk that holds Kin's home is full. Free some space, and try again.") from None
                 raise
             finally:
                 self._holder = None
-            self._wake(tx.written)
+                self._wake(committed)
 
     @contextmanager
     def watch(self, *tables: str) -> Iterator[asyncio.Event]:
@@ -148,8 +152,9 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
         try:
             await asyncio.to_thread(migrate, path)
             reader, writer = [await stack.enter_async_context(_connect(path)) for _ in range(2)]
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, OSError) as error:
             raise KinError("Cannot open the database {file}: {cause}.", file=path, cause=error) from None
+        await writer.execute_fetchall(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
         for connection, pragma in ((reader, "query_only"), (writer, "foreign_keys")):
             connection.row_factory = sqlite3.Row
             await connection.execute_fetchall(f"PRAGMA {pragma} = ON")

@@ -15,13 +15,7 @@ from storage.tasks import Task
 
 
 async def close_task(office: Office, runner: Runner, task: Task) -> None:
-    folder = worktrees_of(office.home, task.id)
-    try:
-        if folder.exists() and (site := await task_site(office, task)):
-            await _clear(office, site, task)
-            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-    except KinError as error:
-        logger.warning("The worktrees of {} stay in {}: {}", task.id, folder, error)
+    await clear_worktrees(office, task)
     learnt = await lessons(office, runner, task) if task.merged and not task.reverts else ()
     async with office.db.transaction() as tx:
         for decision in learnt:
@@ -31,6 +25,17 @@ async def close_task(office: Office, runner: Runner, task: Task) -> None:
             except KinError as error:
                 logger.warning("A lesson of {} was not recorded: {}", task.id, error)
         await tasks.change(tx, task.id, closed=True)
+
+
+async def clear_worktrees(office: Office, task: Task) -> None:
+    """They stay if their unsaved work cannot be kept, as when the repository is gone."""
+    folder = worktrees_of(office.home, task.id)
+    try:
+        if folder.exists() and (site := await task_site(office, task)):
+            await _clear(office, site, task)
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+    except KinError as error:
+        logger.warning("The worktrees of {} stay in {}: {}", task.id, folder, error)
 
 
 async def _clear(office: Office, site: Site, task: Task) -> None:

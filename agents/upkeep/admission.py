@@ -1,0 +1,141 @@
+"""Whether a run may start now, with how much money, and what its ending means for the work behind it."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from agents import budgets
+from agents.budgets import Budget, Kind
+from agents.engine.protocol import Ending, Job, Outcome, Spent
+from agents.office import Office
+from agents.upkeep import budget_cards, provider
+from agents.upkeep.parking import Charge, park
+from storage import account, runs, spending
+from storage.db import Tx
+from storage.disk import space
+from storage.spending import Reservation
+from storage.waits import Reason
+
+LOOK_AGAIN_SECONDS = 5
+WIND_DOWN_SECONDS = 600
+"""A run still open this long after its time limit belongs to a process that died, and holds nothing."""
+
+
+class Refusal(Enum):
+    PARKED = auto()
+    QUEUED = auto()
+
+
+@dataclass(frozen=True)
+class Ticket:
+    run_id: int
+    charge: Charge
+    usd: float
+    cut: bool
+    """The allowance is the rest of a wider budget, and less than the job asked for."""
+
+
+class Admission:
+    def __init__(self, office: Office) -> None:
+        self._office = office
+        self._db = office.db
+        self._payer_known = False
+        self._asking_who_pays = asyncio.Lock()
+
+    async def know_who_pays(self) -> None:
+        async with self._asking_who_pays:
+            if not self._payer_known:
+                await provider.learn_who_pays(self._db)
+                self._payer_known = True
+
+    async def enter(self, job: Job[Any], charge: Charge) -> Ticket | None:
+        """Opens the run's row, once it fits beside the open ones. None if the holder was parked instead."""
+        await self.know_who_pays()
+        with self._db.watch("runs") as changed:
+            while (verdict := await self._attempt(job, charge)) is Refusal.QUEUED:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LOOK_AGAIN_SECONDS):
+                        await changed.wait()
+                changed.clear()
+        return verdict if isinstance(verdict, Ticket) else None
+
+    async def book(self, ticket: Ticket, spent: Spent) -> bool:
+        """False if this is the start of a request for which other runs have left no money."""
+        async with self._db.transaction() as tx:
+            tokens = (spent.input_tokens, spent.output_tokens, spent.cached_tokens)
+            await runs.spend(tx, ticket.run_id, spent.usd, tokens, spent.model)
+            await self._answered(tx, ticket)
+            applying = await self._budgets(tx, ticket.charge)
+            await budget_cards.warn(tx, applying)
+        overdrawn = any(one.kind is not Kind.RUNS and one.left + spent.usd < budgets.ROUNDING for one in applying)
+        return not (overdrawn and (spent.input_tokens or spent.cached_tokens))
+
+    async def leave(self, ticket: Ticket, outcome: Outcome[Any] | None) -> bool:
+        """Closes the run's row, and says whether the holder was parked. A run that was stopped has no outcome."""
+        async with self._db.transaction() as tx:
+            await runs.end(tx, ticket.run_id, outcome.ending if outcome else "stopped")
+            if outcome is None:
+                return False
+            if outcome.ending in provider.TROUBLE:
+                await provider.note_trouble(tx, ticket.run_id, ticket.charge, outcome, self._office.config.now.zone)
+                return True
+            if outcome.ending is Ending.ANSWERED:
+                await self._answered(tx, ticket)
+            if outcome.ending is not Ending.OUT_OF_MONEY or not ticket.cut:
+                return False
+            if not await _stopped_by(tx, ticket.charge, await self._budgets(tx, ticket.charge)):
+                await park(tx, ticket.charge, Reason.BUDGET, until=time.time())  # It was raised meanwhile.
+            return True
+
+    async def _attempt(self, job: Job[Any], charge: Charge) -> Ticket | Refusal:
+        """A cancellation during the commit must not leave a row open, holding money that nobody will spend."""
+        deciding = asyncio.create_task(self._decide(job, charge))
+        try:
+            return await asyncio.shield(deciding)
+        except asyncio.CancelledError:
+            with suppress(Exception):
+                if isinstance(ticket := await deciding, Ticket):
+                    await self.leave(ticket, None)
+            raise
+
+    async def _decide(self, job: Job[Any], charge: Charge) -> Ticket | Refusal:
+        settings, small = self._office.config.now, not (job.tools or job.own_tools or job.mcp_servers)
+        whose: dict[str, Any] = {"project_id": charge.project_id, "task_id": charge.task_id, "step_id": charge.step_id}
+        async with self._db.transaction() as tx:
+            if (charge.task_id or not small) and space(self._office.home.root).low:
+                await park(tx, charge, Reason.DISK)
+                return Refusal.PARKED
+            if (hold := await account.hold(tx)) and not await provider.may_probe(tx, hold):
+                await park(tx, charge, hold.reason)
+                return Refusal.PARKED
+            applying = await self._budgets(tx, charge)
+            if await provider.yields_to_quota(tx, charge, settings.zone) or await _stopped_by(tx, charge, applying):
+                return Refusal.PARKED
+            longest = settings.limits.run_minutes * 60 + WIND_DOWN_SECONDS
+            open_runs = await spending.reservations(tx, time.time() - longest)
+            usd = budgets.allowance(Reservation(**whose, small=small, usd=job.caps.usd), applying, open_runs)
+            if usd is None:
+                return Refusal.QUEUED
+            run_id = await runs.begin(
+                tx, **whose, role=job.role, model=job.model, session=job.session, allowance=usd, small=small
+            )
+            if hold:
+                await account.save_hold(tx, hold, probe=run_id)
+        return Ticket(run_id, charge, usd, cut=usd < job.caps.usd)
+
+    async def _budgets(self, tx: Tx, charge: Charge) -> list[Budget]:
+        return await budgets.applying(tx, self._office.config.now, charge.project_id, charge.task_id)
+
+    async def _answered(self, tx: Tx, ticket: Ticket) -> None:
+        if await provider.note_answer(tx, ticket.run_id) is Reason.LOGIN:
+            self._payer_known = False  # The new login may be of the other kind.
+
+
+async def _stopped_by(tx: Tx, charge: Charge, applying: list[Budget]) -> bool:
+    used_up = next((budget for budget in applying if budget.used_up), None)
+    if used_up:
+        await budget_cards.park_at_limit(tx, charge, used_up)
+    return used_up is not None

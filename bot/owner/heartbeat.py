@@ -1,0 +1,65 @@
+"""Pings the heartbeat URL while Kin is able to work, so that an outside monitor notices when it is not."""
+
+import asyncio
+import time
+from typing import Any
+
+import aiohttp
+from aiogram import Bot
+from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
+from aiogram.methods import Response, TelegramMethod
+from loguru import logger
+
+from agents.office import Office
+from agents.upkeep.disk_watch import LOW
+from bot.telegram.line import Line
+from storage import account, state
+from storage.waits import Reason
+
+BEAT_SECONDS = 60.0
+PING_SECONDS = 10
+LAST_BEAT = "heartbeat.at"
+
+
+class Heartbeat:
+    """Each beat needs a poll of Telegram completed since the last one, so a Kin that hears nothing falls silent."""
+
+    def __init__(self, office: Office) -> None:
+        self._office = office
+        self._polled = asyncio.Event()
+        self._failing = False
+
+    async def run(self, line: Line) -> None:
+        line.bot.session.middleware(self._notice_polls)
+        while True:
+            await self._polled.wait()
+            self._polled.clear()
+            if url := self._office.config.now.heartbeat_url:
+                await self._beat(url)
+                await asyncio.sleep(BEAT_SECONDS)
+
+    async def _notice_polls(
+        self, make_request: NextRequestMiddlewareType[Any], bot: Bot, method: TelegramMethod[Any]
+    ) -> Response[Any]:
+        response = await make_request(bot, method)
+        if method.__api_method__ == "getUpdates":
+            self._polled.set()
+        return response
+
+    async def _beat(self, url: str) -> None:
+        try:
+            if await self._able_to_work():
+                timeout = aiohttp.ClientTimeout(total=PING_SECONDS)
+                async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session, session.get(url) as got:
+                    got.raise_for_status()
+            self._failing = False
+        except Exception as error:
+            if not self._failing:  # The error's text is left out, because the URL in it is a secret.
+                logger.warning("The heartbeat was not sent: {}", type(error).__name__)
+            self._failing = True
+
+    async def _able_to_work(self) -> bool:
+        async with self._office.db.transaction() as tx:
+            await state.put(tx, LAST_BEAT, time.time())  # Proves that the database takes writes.
+            hold = await account.hold(tx)
+            return not await state.get(tx, LOW) and not (hold and hold.reason is Reason.LOGIN)

@@ -1,0 +1,107 @@
+"""Runs side by side under one budget, and on a subscription."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import pytest
+
+from agents.budgets import budget_view
+from agents.engine.claude import ClaudeEngine
+from agents.office import open_office
+from agents.runner import Charge, Parked, Runner
+from bot.demo.model import ScriptedModel, answer, prose, together, tool
+from storage import approvals, outbox, tasks, waits
+from storage.record import Record
+from storage.tasks import NewTask
+from tests.company import Held
+
+OK = answer(reply="ok")
+
+
+class Reply(Record):
+    reply: str
+
+
+class Bench:
+    def __init__(self, office, model, engine):
+        self.office, self.db, self.model, self.runner = office, office.db, model, Runner(office, engine)
+
+    def start(self, role, *turns, tools=("Read",), **charge):
+        self.model.script(role, *turns)
+        job = replace(self.runner.staff_job("intake", "Go.", Reply), role=role, tools=tools, model="sonnet")
+        return asyncio.create_task(self.runner.run(job, Charge(role, "shop", **charge)))
+
+    async def allowances(self):
+        return {row[0]: row[1] for row in await self.db.rows("SELECT role, allowance FROM runs")}
+
+
+@pytest.fixture
+async def bench(home, monkeypatch):
+    async with ScriptedModel() as model, open_office(home) as office:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        office.config.change("budgets.project_day", 0.5)
+        engine = ClaudeEngine(home)
+        yield Bench(office, model, engine)
+        await engine.close()
+
+
+async def test_big_runs_take_turns_with_the_last_money_and_a_small_call_does_not_wait(bench):
+    held = Held(OK)
+    first = bench.start("first", held)
+    await held.reached.wait()
+    others = [bench.start(role, OK) for role in ("second", "third")]
+
+    assert (await bench.start("guard", OK, tools=())).answer
+    assert await bench.allowances() == {"first": 0.5, "guard": 0.5}
+
+    held.release.set()
+    assert all(outcome.answer for outcome in await asyncio.gather(first, *others))
+    allowances = await bench.allowances()
+    assert allowances["third"] < allowances["second"] < 0.5
+    assert not await outbox.last_id(bench.db)
+
+
+async def test_a_run_is_stopped_when_its_researcher_has_spent_what_they_shared(bench):
+    async with bench.db.transaction() as tx:
+        task = await tasks.add(tx, NewTask(title="Research", brief=""), 0)
+        step_id = await tx.insert("steps", task_id=task.id, spec={})
+    look = tool("Read", file_path="nothing")
+    held = Held(look)
+    parent = bench.start("parent", held, Held(OK), step_id=step_id)
+    await held.reached.wait()
+    assert (await bench.start("researcher", prose("x" * 220_000) + OK, step_id=step_id)).answer
+
+    held.release.set()
+    with pytest.raises(Parked):
+        await parent
+    assert [card.subject[:8] for card in await approvals.pending(bench.db)] == ["day:shop"]
+
+
+async def test_a_run_cancelled_at_any_point_of_its_admission_holds_no_money(bench):
+    for attempt in range(40):
+        run = bench.start("dev", Held(OK))
+        await asyncio.sleep(attempt / 10_000)
+        run.cancel()
+        await asyncio.wait([run])
+    assert not await bench.db.value("SELECT count(*) FROM runs WHERE ending IS NULL")
+
+
+async def test_a_subscription_has_no_day_budget_and_background_work_yields_to_its_quota(bench, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token")
+    resets = int(time.time()) + 3600
+    quota = {"status": "allowed", "representative-claim": "five_hour", "5h-utilization": "0.85", "5h-reset": resets}
+    headers = {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in quota.items()}
+    assert (await bench.start("asked", together(OK, headers=headers))).answer
+
+    for role in ("nightly", "weekly"):
+        with pytest.raises(Parked):
+            await bench.start(role, OK, background=True)
+    assert (await bench.start("asked again", OK)).answer
+
+    assert await bench.allowances() == {"asked": 5, "asked again": 5}
+    assert await waits.next_expiry(bench.db) == resets
+    assert await outbox.last_id(bench.db) == 1
+    view = await budget_view(bench.db, bench.office.config.now)
+    assert (view.estimated, view.month_budget, view.quota[0].used) == (True, None, 0.85)
