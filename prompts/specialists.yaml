@@ -177,6 +177,7 @@ staff:
   intake: {model: sonnet, effort: low}
   pm: {model: sonnet, effort: medium}
   wrap_up: {model: haiku}
+  analyst: {model: sonnet, effort: medium}
   survey: {model: sonnet, effort: low}
   code_guide: {model: sonnet, effort: low}
   support: {model: sonnet, effort: low}

@@ -1,9 +1,144 @@
 """Work that runs by itself, in the chat."""
 
+from functools import partial
+
+from agents.analyses.worker import Analyses
 from agents.office import Office
+from agents.rights import Right, require
 from agents.runner import Runner
+from agents.schedules import changes
+from agents.schedules.actions import schedule_actions, spec_from_words
+from agents.schedules.department import scheduling
+from agents.schedules.firing import run_now
+from agents.schedules.recipes import add_recipe, recipes
+from bot.cards import paging
+from bot.cards import schedules as cards
+from bot.cards.backlog import draw_backlog, draw_note
+from bot.cards.digest import draw_digest
+from bot.cards.reports import draw_report, draw_reports
+from bot.owner.analyses import analysis_commands, analysis_taps
+from bot.owner.arguments import first_word, post_and_number, project_and_rest
+from bot.owner.backlog import backlog_commands, backlog_taps
+from bot.owner.desk import Command, Visit
 from bot.parts import Part
+from storage import outbox, projects, schedules
+from storage.db import Tx
+from storage.phrases import KinError, Phrase, phrase
+
+PAGED = ("schedules", "recipes", "report", "reports", "backlog")
+MOST_BUTTONS = 90
 
 
 def schedules_part(office: Office, runner: Runner) -> Part:
-    return Part()
+    analyses = Analyses(office, runner)
+    return Part(
+        departments=[scheduling(office), analyses.department()],
+        stoppable=[analyses.jobs],
+        actions=schedule_actions(office.config),
+        cards={
+            "schedule": cards.draw_schedule,
+            "schedules": cards.draw_schedules,
+            "schedule_proposal": cards.draw_proposal,
+            "recipes": cards.draw_recipes,
+            "recipe_projects": cards.draw_recipe_projects,
+            "reminder": cards.draw_reminder,
+            "digest": draw_digest,
+            "report": draw_report,
+            "reports": draw_reports,
+            "note": draw_note,
+            "backlog": draw_backlog,
+        },
+        commands=[
+            *backlog_commands(),
+            *analysis_commands(),
+            Command("digest", phrase("The last 24 hours"), partial(_post, "digest")),
+            Command("schedules", phrase("What runs by itself"), partial(_post, "schedules")),
+            Command(
+                "schedule",
+                phrase("Add a schedule: /schedule shop 0 9 * * 1 analyse security"),
+                partial(_propose, office),
+                in_menu=False,
+            ),
+            Command("recipes", phrase("Ready-made schedules"), partial(_recipes, office), in_menu=False),
+        ],
+        taps={
+            **backlog_taps(),
+            **analysis_taps(),
+            paging.VERB: _more,
+            "schedule_show": _show,
+            "schedule_pause": partial(_pause, paused=True),
+            "schedule_resume": partial(_pause, paused=False),
+            "schedule_run": partial(_run, office),
+            "schedule_remove": _remove,
+            "recipes": partial(_recipes, office),
+            "recipe_add": partial(_add_recipe, office),
+        },
+    )
+
+
+async def _post(kind: str, tx: Tx, visit: Visit, arg: str) -> None:
+    await outbox.post(tx, visit.address, kind, project_id=arg or None)
+
+
+async def _more(tx: Tx, visit: Visit, arg: str) -> None:
+    post, offset = await post_and_number(tx, arg, *PAGED)
+    if post.kind == "recipes":  # The other cards check their reader's rights when they are drawn.
+        require(visit.person, Right.OWN)
+    await outbox.post(tx, visit.address, post.kind, **{**post.args, "offset": offset, "ring": False})
+
+
+async def _propose(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
+    if not arg:
+        return await _post("schedules", tx, visit, arg)
+    if len(arg.split()) == 1:
+        return await _show(tx, visit, arg)
+    project_id, rest = await project_and_rest(tx, arg)
+    if project_id is None and rest[0].isalpha():
+        await projects.get(tx, first_word(rest)[0])
+    fields = 1 if rest.startswith("@") else 5
+    words = rest.split(maxsplit=fields + 1)
+    if len(words) <= fields:
+        raise KinError("Give the project, the five cron fields and an action: /schedule shop 0 9 * * 1 analyse tests")
+    spec = spec_from_words(" ".join(words[:fields]), words[fields], "".join(words[fields + 1 :]))
+    return await changes.propose(tx, visit.person, project_id, spec, office.config.now.zone, visit.address)
+
+
+async def _show(tx: Tx, visit: Visit, arg: str) -> None:
+    schedule = await schedules.get(tx, arg)
+    require(visit.person, Right.READ, schedule.project_id)
+    await changes.show(tx, schedule, visit.address)
+
+
+async def _pause(tx: Tx, visit: Visit, arg: str, *, paused: bool) -> Phrase:
+    await changes.set_paused(tx, visit.person, arg, paused=paused)
+    return phrase("Paused") if paused else phrase("Switched on")
+
+
+async def _run(office: Office, tx: Tx, visit: Visit, arg: str) -> Phrase:
+    await run_now(tx, office.config.now, visit.person, arg)
+    return phrase("Started")
+
+
+async def _remove(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    await changes.remove_schedule(tx, visit.person, arg)
+    return phrase("Removed")
+
+
+async def _recipes(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
+    require(visit.person, Right.OWN)
+    known = [project.id for project in await projects.active(tx)]
+    if not known:
+        raise KinError("There are no projects yet. Add one with: kin project add PATH")
+    if not arg and len(known) > 1:
+        await outbox.post(tx, visit.address, "recipe_projects", projects=known[:MOST_BUTTONS])
+        return
+    project = await projects.get(tx, arg or known[0])
+    listed = {name: recipe.description for name, recipe in recipes(office.rosters, project.id).items()}
+    await outbox.post(tx, visit.address, "recipes", project_id=project.id, recipes=listed)
+
+
+async def _add_recipe(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
+    post, index = await post_and_number(tx, arg, "recipes")
+    name = dict(enumerate(post.args["recipes"])).get(index, "")
+    schedule = await add_recipe(tx, office.rosters, visit.person, post.args["project_id"], name)
+    await changes.show(tx, schedule, visit.address, ring=False)

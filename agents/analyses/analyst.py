@@ -1,0 +1,185 @@
+"""One analysis: a read-only run on the base commit, and the report that it leaves."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass
+
+from agents.analyses import orders
+from agents.analyses.comparison import Answer, compare
+from agents.engine.protocol import Acted, Ending, Event, Job, Outcome, Said, Spent
+from agents.office import Office
+from agents.pipeline.site import Site, project_site
+from agents.process.command import run_trusted
+from agents.process.policy import Policy
+from agents.runner import Charge, Runner, why_no_answer
+from agents.team import briefing
+from agents.team.roles import ContextRule
+from storage import projects, reports
+from storage.db import Reader
+from storage.phrases import KinError, phrase
+from storage.reports import Analysis, Depth, Focus, Progress, Standing, StoredFinding
+from storage.secrets import Secrets, redact
+
+STAFF = "analyst"
+SPECIALISTS = {
+    Focus.ARCHITECTURE: "architect",
+    Focus.SECURITY: "security",
+    Focus.TESTS: "qa_analyst",
+    Focus.DEPENDENCIES: "tech_researcher",
+    Focus.GROWTH: "marketer",
+}
+ONLY_THE_CODE = (Focus.ARCHITECTURE, Focus.TECH_DEBT, Focus.SECURITY, Focus.TESTS, Focus.DOCS)
+"""On the same commit, these can find nothing new."""
+FILE_TOOLS = ("Read", "Glob", "Grep")
+WEB_TOOLS = ("WebSearch", "WebFetch")
+METRICS_SECONDS = 300
+EARLIER_SHARE = 400
+
+
+@dataclass
+class Analyst:
+    office: Office
+    runner: Runner
+    report: Analysis
+
+    async def work(self) -> None:
+        """May raise `Parked`. Called again, it goes on with the same commit, figures and session."""
+        project = await projects.get(self.office.db, self.report.project_id)
+        # One folder a project, so whatever a crash leaves there is reused and then removed.
+        site = await project_site(self.office, project, f"analysis.{project.id}")
+        base = self.report.base or await site.repository.base_tip(project.branch, fetch=True)
+        await self._store(base=base)
+        previous = await reports.last_done(self.office.db, self.report)
+        if previous and self._would_repeat(previous):
+            async with self.office.db.transaction() as tx:
+                reason = phrase("The code has not changed since report {report}.", report=previous.id)
+                return await orders.end(tx, self.report, Progress.SKIPPED, reason)
+        if self.report.focus is Focus.GROWTH and self.report.metrics is None:
+            await self._store(metrics=await self._measure(site, base))
+        worktree = site.worktree("code")
+        try:
+            await worktree.show(base)
+            answer = await self._ask(site, site.policy_for(worktree, writable=False), previous)
+        finally:
+            await asyncio.shield(worktree.remove())
+        return await self._file(answer, previous)
+
+    def _would_repeat(self, previous: Analysis) -> bool:
+        report = self.report
+        deeper = report.depth is Depth.DETAILED and previous.depth is not Depth.DETAILED
+        return report.background and report.focus in ONLY_THE_CODE and previous.base == report.base and not deeper
+
+    async def _measure(self, site: Site, base: str) -> str:
+        """In a checkout of its own, so that the agent cannot read what the command leaves behind."""
+        worktree = site.worktree("metrics")
+        log = self.office.home.folder("reports") / f"{self.report.id}-metrics.log"
+        try:
+            await worktree.show(base)
+            command = orders.metrics_command(site.project)
+            ran = await run_trusted(command, worktree.path, seconds=METRICS_SECONDS, log=log)
+            output = await asyncio.to_thread(log.read_text, "utf-8", "replace")
+        finally:
+            log.unlink(missing_ok=True)
+            await asyncio.shield(worktree.remove())
+        output = await asyncio.to_thread(redact, output.strip(), Secrets(self.office.home).values())
+        if ran.timed_out:
+            raise KinError("The metrics command did not end within {seconds} seconds.", seconds=METRICS_SECONDS)
+        if not ran.ok:
+            raise KinError("The metrics command ended with code {code}.\n{tail}", code=ran.code, tail=output[-500:])
+        if not output:
+            raise KinError("The metrics command printed nothing.")
+        return briefing.clip(output, briefing.MATERIAL_SHARE)
+
+    async def _ask(self, site: Site, policy: Policy, previous: Analysis | None) -> Answer:
+        job = await self._job(site, policy, previous)
+        outcome = await self._run(job)
+        if outcome.ending is Ending.LOST_SESSION:
+            await self._store(session=None)
+            outcome = await self._run(await self._job(site, policy, previous))
+        if outcome.access:
+            raise KinError("The analysis needed more than it may read: {target}", target=outcome.access.target)
+        if outcome.answer is None:
+            raise KinError("{cause}", cause=why_no_answer(job.role, outcome))
+        if outcome.answer.outcome in ("blocked", "failed"):  # Its silence about a finding must not count as a fix.
+            raise KinError("The analysis could not be finished: {cause}", cause=outcome.answer.summary[:1000])
+        return outcome.answer
+
+    async def _run(self, job: Job[Answer]) -> Outcome[Answer]:
+        async def listen(event: Event) -> None:
+            if isinstance(event, Said | Acted) and self.report.session != job.session:
+                await self._store(session=job.session)
+            if isinstance(event, Spent):
+                async with self.office.db.transaction() as tx:
+                    await reports.add_cost(tx, self.report.id, event.usd)
+
+        report = self.report
+        return await self.runner.run(
+            job, Charge(report.holder, report.project_id, background=report.background), listen
+        )
+
+    async def _job(self, site: Site, policy: Policy, previous: Analysis | None) -> Job[Answer]:
+        """A specialist brings its prompt and model, but never its tools: nothing here can write or run."""
+        report, roster = self.report, self.office.rosters.of(self.report.project_id)
+        role = roster.roles.get(SPECIALISTS.get(report.focus, ""))
+        who = role or roster.staff(STAFF)
+        craft = role and roster.render(f"roles/{role.name}.md", role=role, roles=roster.roles, routes=roster.routes)
+        rule = role.context if role else ContextRule()
+        about = f"{report.focus} {report.question}"
+        prompt = roster.render(
+            "messages/analysis.md",
+            report=report,
+            context=await briefing.project_context(self.office.db, roster, site.project, rule, about),
+            metrics=briefing.material(report.metrics or ""),
+            last_answer=briefing.material(previous.summary, briefing.REPORT_SHARE) if previous else "",
+            earlier=_listed(await _still_open(self.office.db, previous)),
+        )
+        web = [tool for tool in WEB_TOOLS if report.focus is Focus.DEPENDENCIES and role and tool in role.tools]
+        return Job(
+            role=role.name if role else STAFF,
+            system="\n\n".join(filter(None, [craft, roster.system(STAFF)])),
+            prompt=prompt,
+            answer=Answer,
+            model=report.model or who.model,
+            effort=who.effort,
+            caps=self.runner.caps(),
+            policy=policy,
+            tools=(*FILE_TOOLS, *web),
+            session=report.session or str(uuid.uuid4()),
+            resume=report.session is not None,
+        )
+
+    async def _file(self, answer: Answer, previous: Analysis | None) -> None:
+        async with self.office.db.transaction() as tx:
+            report = await reports.get(tx, self.report.id)
+            if report.ended_at:
+                return
+            findings = compare(answer.findings, await _still_open(tx, previous), unnamed=_unnamed(report, previous))
+            for finding in findings:
+                await reports.add_finding(tx, report.id, finding)
+            await reports.change(tx, report.id, summary=answer.summary.strip(), repeats=previous and previous.id)
+            await orders.end(tx, report, Progress.DONE)
+            changed = any(finding.standing is not Standing.OPEN for finding in findings)
+            if changed or not report.background or (report.focus is Focus.QUESTION and answer.news):
+                await orders.show(tx, report)
+
+    async def _store(self, **fields: object) -> None:
+        self.report = self.report.model_copy(update=fields)
+        async with self.office.db.transaction() as tx:
+            await reports.change(tx, self.report.id, **fields)
+
+
+def _unnamed(report: Analysis, previous: Analysis | None) -> Standing | None:
+    """A proposal that is not made again was not fixed, and nothing is fixed while the code stays the same."""
+    if report.focus is Focus.GROWTH:
+        return None
+    return Standing.OPEN if previous and previous.base == report.base else Standing.FIXED
+
+
+async def _still_open(db: Reader, report: Analysis | None) -> list[StoredFinding]:
+    findings = await reports.findings(db, report.id) if report else []
+    return [one for one in findings if one.standing is not Standing.FIXED]
+
+
+def _listed(findings: list[StoredFinding]) -> str:
+    text = "\n".join(f"{one.id}. [{one.severity}] {one.title}: {one.detail[:EARLIER_SHARE]}" for one in findings)
+    return briefing.material(text, share=len(text))

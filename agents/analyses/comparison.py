@@ -1,0 +1,59 @@
+"""What an analyst answers, and working out from it what is new and what was fixed."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from storage.record import Record
+from storage.reports import NewFinding, Standing, StoredFinding
+from storage.steps import Finding
+
+SEVERITIES = ("critical", "high", "medium", "low")
+MAX_TITLE = 200
+MAX_DETAIL = 8000
+
+
+class Found(Finding):
+    earlier: int | None = None
+
+
+class Answer(Record):
+    outcome: Literal["done", "changes_requested", "blocked", "failed"] = "done"
+    summary: str
+    findings: tuple[Found, ...] = ()
+    news: bool = True
+
+
+def compare(found: Sequence[Found], earlier: Sequence[StoredFinding], *, unnamed: Standing | None) -> list[NewFinding]:
+    """New ones first, then open, then fixed, each worst first.
+
+    `unnamed` is what becomes of an earlier finding that was not named again. None drops it.
+    """
+    left = {one.id: one for one in earlier}
+    by_title = {_key(one.title): one.id for one in earlier}
+    findings: dict[str, NewFinding] = {}
+    for one in found:
+        title = " ".join((one.title.strip() or one.detail).split())[:MAX_TITLE]
+        if not title:
+            continue
+        same = left.pop(one.earlier or 0, None) or left.pop(by_title.get(_key(title), 0), None)
+        severity = one.severity.strip().lower()
+        findings.setdefault(
+            str(same.id) if same else _key(f"{title} {one.detail}"),
+            NewFinding(
+                title=title,
+                detail=(one.detail or (same.detail if same else ""))[:MAX_DETAIL],
+                severity=severity if severity in SEVERITIES else "medium",
+                standing=Standing.OPEN if same else Standing.NEW,
+                origin=same.origin if same else None,
+                task_id=same.task_id if same else None,
+            ),
+        )
+    rest = [NewFinding.model_validate(dict(one, standing=unnamed)) for one in left.values()] if unnamed else []
+    return sorted(
+        [*findings.values(), *rest],
+        key=lambda one: (list(Standing).index(one.standing), SEVERITIES.index(one.severity)),
+    )
+
+
+def _key(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".")

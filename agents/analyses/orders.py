@@ -1,0 +1,116 @@
+"""Asking for an analysis, ending one, and making a task of what it found."""
+
+import time
+
+from agents.pipeline.lifecycle import open_task
+from agents.rights import Right, require
+from storage import events, outbox, projects, reports, tasks, waits
+from storage.db import Tx
+from storage.outbox import OWNER, Address
+from storage.people import Person
+from storage.phrases import KinError, Phrase
+from storage.projects import Project
+from storage.reports import Analysis, Depth, Focus, Progress, Subject
+from storage.tasks import NewTask, Task
+
+MAX_QUESTION = 10_000
+MAX_UNFINISHED = 200
+
+
+class AlreadyUnderWay(KinError):
+    pass
+
+
+def subject_of(project_id: str, words: str, *, detailed: bool = False) -> Subject:
+    """`words` are a focus, or else a question."""
+    focus = {one.value: one for one in Focus}.get("-".join(words.lower().replace("_", " ").split()))
+    return Subject(
+        project_id=project_id,
+        focus=focus or Focus.QUESTION,
+        question="" if focus else words.strip(),
+        depth=Depth.DETAILED if detailed else Depth.OVERVIEW,
+    )
+
+
+def metrics_command(project: Project) -> str:
+    if project.settings.metrics is None:
+        raise KinError("A growth review needs the setting `metrics` of {project}: a command.", project=project.id)
+    return project.settings.metrics
+
+
+async def analyse(
+    tx: Tx, actor: Person, subject: Subject, address: Address = OWNER, *, background: bool = False
+) -> Analysis:
+    project = await projects.get(tx, subject.project_id)
+    # A growth review runs a command outside the sandbox.
+    require(actor, Right.OWN if subject.focus is Focus.GROWTH else Right.WORK, project.id)
+    subject = subject.model_copy(update={"project_id": project.id, "question": subject.question.strip()})
+    if subject.focus is Focus.GROWTH:
+        metrics_command(project)
+    await _check(tx, subject)
+    address = address if address.channel == OWNER.channel else OWNER
+    report = await reports.add(tx, subject, address, background=background)
+    await events.record(tx, "analysis.asked", project_id=project.id, person_id=actor.id, report_id=report.id)
+    if not background:
+        await show(tx, report, ring=False)
+    return report
+
+
+async def _check(tx: Tx, subject: Subject) -> None:
+    if subject.focus is Focus.QUESTION and not subject.question:
+        known = ", ".join(focus for focus in Focus if focus is not Focus.QUESTION)
+        raise KinError("Ask a question, or name a focus: {known}.", known=known)
+    if len(subject.question) > MAX_QUESTION:
+        raise KinError("A question may have up to {most} characters.", most=MAX_QUESTION)
+    unfinished = await reports.unfinished(tx)
+    for other in unfinished:
+        if (other.project_id, other.focus, other.question) == (subject.project_id, subject.focus, subject.question):
+            raise AlreadyUnderWay("That analysis is already under way, as report {report}.", report=other.id)
+    if len(unfinished) >= MAX_UNFINISHED:
+        raise KinError("{most} analyses are already waiting. Let some finish first.", most=MAX_UNFINISHED)
+
+
+async def stop_analysis(tx: Tx, actor: Person, report_id: int | str) -> None:
+    report = await reports.get(tx, report_id)
+    require(actor, Right.WORK, report.project_id)
+    if report.ended_at:
+        raise KinError("That analysis has already ended.")
+    await end(tx, report, Progress.STOPPED, by=actor)
+
+
+async def end(
+    tx: Tx, report: Analysis, status: Progress, reason: Phrase | None = None, *, by: Person | None = None
+) -> None:
+    await reports.change(tx, report.id, status=status, reason=reason, ended_at=time.time())
+    await waits.release(tx, holder=report.holder)
+    person_id = by.id if by else None
+    await events.record(
+        tx, f"analysis.{status}", project_id=report.project_id, person_id=person_id, report_id=report.id
+    )
+    await outbox.redraw(tx, report.holder)
+
+
+async def show(tx: Tx, report: Analysis, to: Address | None = None, *, ring: bool = True) -> None:
+    await outbox.post(tx, to or report.address, "report", slot=report.holder, ring=ring, report_id=report.id)
+
+
+async def finding_to_task(tx: Tx, actor: Person, finding_id: int | str, address: Address = OWNER) -> Task:
+    found = await reports.finding(tx, finding_id)
+    report = await reports.get(tx, found.report_id)
+    require(actor, Right.WORK, report.project_id)
+    if found.task_id:
+        earlier = await tasks.get(tx, found.task_id)
+        survived_its_fix = earlier.finished_at is not None and earlier.finished_at < report.created_at
+        if earlier.status is not tasks.Status.CANCELLED and not survived_its_fix:
+            raise KinError("That is already a task: {task}.", task=earlier.id)
+    new = NewTask(
+        project_id=report.project_id,
+        title=found.title,
+        brief=f"Confirm this finding of a {report.focus} analysis, then act on it: {found.title}",
+        material=found.detail,  # The person tapped on the title. The rest is an agent's word.
+        address=address,
+    )
+    task = await open_task(tx, actor, new)
+    await reports.link_task(tx, found, task.id)
+    await outbox.redraw(tx, report.holder)
+    return task

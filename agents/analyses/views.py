@@ -1,0 +1,56 @@
+"""What a person may see of reports."""
+
+from agents.listing import PAGE, page, scope
+from agents.rights import Right, require
+from storage import reports
+from storage.db import Reader
+from storage.people import Person
+from storage.phrases import Phrase
+from storage.record import Record
+from storage.reports import Analysis, Depth, Focus, Progress, Standing, StoredFinding
+
+
+class ReportView(Record):
+    id: int
+    project: str
+    focus: Focus
+    depth: Depth
+    question: str
+    status: Progress
+    reason: Phrase | None
+    commit: str | None
+    summary: str
+    repeats: int | None
+    findings: tuple[StoredFinding, ...]
+    """Those that stand, the new ones first."""
+    fixed: tuple[StoredFinding, ...]
+    cost_usd: float
+    created_at: float
+    ended_at: float | None
+
+
+async def report_view(db: Reader, person: Person, report_id: int | str) -> ReportView:
+    report = await reports.get(db, report_id)
+    require(person, Right.READ, report.project_id)
+    return await _view(db, report)
+
+
+async def list_reports(
+    db: Reader, person: Person, project_id: str | None = None, *, limit: int = PAGE, offset: int = 0
+) -> list[ReportView]:
+    """Newest first."""
+    found = await reports.newest(db, await scope(db, person, project_id), *page(limit, offset))
+    return [await _view(db, report) for report in found]
+
+
+async def _view(db: Reader, report: Analysis) -> ReportView:
+    findings = await reports.findings(db, report.id)
+    return ReportView.model_validate(
+        dict(
+            report,
+            project=report.project_id,
+            commit=report.base,
+            findings=[one for one in findings if one.standing is not Standing.FIXED],
+            fixed=[one for one in findings if one.standing is Standing.FIXED],
+        )
+    )

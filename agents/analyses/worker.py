@@ -1,0 +1,96 @@
+"""The worker that runs stored analyses: a few at a time, and one a project."""
+
+from functools import partial
+
+from loguru import logger
+
+from agents.analyses import orders
+from agents.analyses.analyst import Analyst
+from agents.departments import Department
+from agents.office import Office
+from agents.rights import Right, may
+from agents.runner import Parked, Runner
+from agents.workers import Jobs, Worker, keep_running
+from storage import outbox, people, reports, waits
+from storage.db import Tx
+from storage.events import Event
+from storage.phrases import KinError, Phrase, phrase
+from storage.reports import Progress
+
+AT_ONCE = 2
+MAX_ATTEMPTS = 5
+
+Key = tuple[str, int]
+"""The project and the report."""
+
+
+class Analyses:
+    def __init__(self, office: Office, runner: Runner) -> None:
+        self._office = office
+        self._db = office.db
+        self._runner = runner
+        self.jobs = Jobs(self._wanted)
+
+    def department(self) -> Department:
+        return Department(
+            workers=(partial(keep_running, self._db, ["reports", "waits"], self.jobs),),
+            reactions={"work.stopped": _on_stop, "project.removed": _on_removal},
+        )
+
+    async def _wanted(self, running: frozenset[Key]) -> dict[Key, Worker]:
+        unfinished = await reports.unfinished(self._db)
+        waiting = await waits.holders(self._db) if unfinished else frozenset()
+        most = min(AT_ONCE, self._office.config.now.limits.agents)
+        busy = {project_id for project_id, _ in running}  # One that was stopped holds its worktree until it is gone.
+        wanted: dict[Key, Worker] = {}
+        for report in unfinished:
+            key = report.project_id, report.id
+            if key in running or (report.holder not in waiting and report.project_id not in busy and len(busy) < most):
+                busy.add(report.project_id)
+                wanted[key] = partial(self._do, report.id)
+        return wanted
+
+    async def _do(self, report_id: int) -> None:
+        async with self._db.transaction() as tx:
+            report = await reports.get(tx, report_id)
+            if report.ended_at:
+                return
+            await reports.change(tx, report.id, status=Progress.RUNNING, attempts=report.attempts + 1)
+            await outbox.redraw(tx, report.holder)
+        try:
+            if report.attempts >= MAX_ATTEMPTS:
+                raise KinError("It was interrupted {count} times, so Kin gave up.", count=report.attempts)
+            await Analyst(self._office, self._runner, report).work()
+        except Parked:
+            await self._requeue(report_id)
+        except KinError as error:
+            await self._fail(report_id, error.phrase)
+        except Exception as error:
+            logger.exception("The analysis {} failed", report_id)
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+            await self._fail(report_id, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+
+    async def _requeue(self, report_id: int) -> None:
+        async with self._db.transaction() as tx:
+            if not (report := await reports.get(tx, report_id)).ended_at:
+                await reports.change(tx, report.id, status=Progress.QUEUED, attempts=report.attempts - 1)
+                await outbox.redraw(tx, report.holder)
+
+    async def _fail(self, report_id: int, why: Phrase) -> None:
+        async with self._db.transaction() as tx:
+            if not (report := await reports.get(tx, report_id)).ended_at:
+                await orders.end(tx, report, Progress.FAILED, why)
+                await orders.show(tx, report)
+
+
+async def _on_stop(tx: Tx, event: Event) -> None:
+    actor = await people.get(tx, event.person_id or 0)
+    for report in await reports.unfinished(tx):
+        if actor and may(actor, Right.WORK, report.project_id) and report.created_at <= event.at:
+            await orders.end(tx, report, Progress.STOPPED, by=actor)
+
+
+async def _on_removal(tx: Tx, event: Event) -> None:
+    for report in await reports.unfinished(tx):
+        if report.project_id == event.project_id and report.created_at <= event.at:
+            await orders.end(tx, report, Progress.STOPPED)

@@ -1,0 +1,75 @@
+"""Schedules, analyses and notes in words."""
+
+from functools import partial
+from typing import Literal
+
+from agents.actions import Action, Request
+from agents.analyses.orders import analyse, subject_of
+from agents.backlog import add_note
+from agents.schedules.changes import propose
+from agents.schedules.entries import valid_spec
+from storage import outbox
+from storage.backlog import Search
+from storage.db import Tx
+from storage.record import Record
+from storage.schedules import Act, Spec
+from storage.settings import Config
+
+
+class Schedule(Record):
+    kind: Literal["schedule"]
+    project: str | None = None
+    cron: str = ""
+    action: str = ""
+    text: str = ""
+    once: bool = False
+
+
+class Analyse(Record):
+    kind: Literal["analyse"]
+    project: str
+    text: str
+    detailed: bool = False
+
+
+class Note(Record):
+    kind: Literal["note"]
+    project: str | None = None
+    text: str
+    tags: tuple[str, ...] = ()
+    find: bool = False
+
+
+def schedule_actions(config: Config) -> tuple[Action, ...]:
+    return Action(Schedule, partial(_schedule, config)), Action(Analyse, _analyse), Action(Note, _note)
+
+
+def spec_from_words(cron: str, action: str, text: str, *, once: bool = False) -> Spec:
+    """For an analysis, `text` is a focus or a question."""
+    if action.lower() not in (Act.ANALYSE, "analyze"):
+        return valid_spec(cron=cron, action=action, text=text, once=once)
+    subject = subject_of("", text)
+    return valid_spec(cron=cron, action=action, focus=subject.focus, text=subject.question, once=once)
+
+
+async def _schedule(config: Config, tx: Tx, request: Request, wanted: Schedule) -> None:
+    if not wanted.cron:
+        kind = "digest" if wanted.action == Act.DIGEST else "schedules"
+        await outbox.post(tx, request.address, kind, project_id=wanted.project)
+        return
+    spec = spec_from_words(wanted.cron, wanted.action, wanted.text, once=wanted.once)
+    await propose(tx, request.person, wanted.project, spec, config.now.zone, request.address)
+
+
+async def _analyse(tx: Tx, request: Request, wanted: Analyse) -> None:
+    subject = subject_of(wanted.project, wanted.text, detailed=wanted.detailed)
+    await analyse(tx, request.person, subject, request.address)
+
+
+async def _note(tx: Tx, request: Request, wanted: Note) -> None:
+    if wanted.find:
+        search = Search(project_id=wanted.project, words=wanted.text, tags=wanted.tags)
+        await outbox.post(tx, request.address, "backlog", search=search)
+        return
+    note = await add_note(tx, request.person, wanted.project, wanted.text, wanted.tags, request.material)
+    await outbox.post(tx, request.address, "note", slot=note.slot, ring=False, note_id=note.id)

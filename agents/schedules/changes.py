@@ -1,0 +1,132 @@
+"""Adding, pausing and removing schedules. Each spends money unattended, so all of this is the owner's."""
+
+import time
+from datetime import datetime
+from itertools import count
+from zoneinfo import ZoneInfo
+
+from agents.analyses.orders import metrics_command
+from agents.approvals import APPROVE, DISCARD, ask
+from agents.rights import Right, require
+from agents.schedules.cron import upcoming
+from storage import events, outbox, people, projects, schedules
+from storage.approvals import Approval, Proposal
+from storage.db import Tx
+from storage.outbox import Address
+from storage.people import KIN, Person
+from storage.phrases import Forbidden, KinError, phrase
+from storage.record import Record
+from storage.reports import Focus
+from storage.schedules import Act, Schedule, Spec
+
+MAX_SCHEDULES = 500
+APPROVAL = "schedule"
+
+
+class Proposed(Record):
+    spec: Spec
+    zone: str
+    next: tuple[datetime, ...]
+
+
+async def add_schedule(
+    tx: Tx, actor: Person, project_id: str | None, spec: Spec, *, name: str | None = None, paused: bool | None = None
+) -> Schedule:
+    """`spec` comes from `valid_spec`. One of the same name, or with no name the same spec, is brought up to date."""
+    project_id = await _check(tx, actor, project_id, spec)
+    known = await schedules.listed(tx)
+    siblings = {one.name: one for one in known if one.project_id == project_id}
+    same = siblings.get(name) if name else next((one for one in siblings.values() if one.spec == spec), None)
+    if same:
+        return await _update(tx, actor, same, spec, same.paused if paused is None else paused)
+    if len(known) >= MAX_SCHEDULES:
+        raise KinError("There may be up to {most} schedules. Remove one first.", most=MAX_SCHEDULES)
+    stem = str(spec.focus or spec.action)
+    name = name or next(free for n in count(1) if (free := f"{stem}-{n}" if n > 1 else stem) not in siblings)
+    schedule = await schedules.get(tx, await schedules.add(tx, name, project_id, spec, paused=bool(paused)))
+    await _record(tx, actor, schedule, "schedule.added")
+    return schedule
+
+
+async def set_paused(tx: Tx, actor: Person, key: int | str, *, paused: bool) -> Schedule:
+    _require_owner(actor)
+    schedule = await schedules.get(tx, key)
+    if not paused and schedule.project_id and schedule.spec.focus is Focus.GROWTH:
+        metrics_command(await projects.get(tx, schedule.project_id))
+    return await _update(tx, actor, schedule, schedule.spec, paused)
+
+
+async def remove_schedule(tx: Tx, actor: Person, key: int | str) -> Schedule:
+    """The tasks and reports that it started stay."""
+    _require_owner(actor)
+    schedule = await schedules.get(tx, key)
+    await schedules.remove(tx, schedule.id)
+    await _record(tx, actor, schedule, "schedule.removed")
+    return schedule
+
+
+async def propose(tx: Tx, actor: Person, project_id: str | None, spec: Spec, zone: ZoneInfo, to: Address) -> None:
+    """Nothing is scheduled until the card is approved."""
+    project_id = await _check(tx, actor, project_id, spec)
+    slot = f"schedule-proposal:{await outbox.last_id(tx)}"
+    proposal = Proposal(
+        kind=APPROVAL,
+        prompt=phrase("Add this schedule? {action}, {cron}", action=spec.title or spec.action, cron=spec.cron),
+        choices=(APPROVE, DISCARD),
+        detail=spec.text,
+        data=Proposed(spec=spec, zone=str(zone), next=upcoming(spec, zone, time.time())).model_dump(mode="json"),
+        address=to,
+        project_id=project_id,
+        slot=slot,
+        owner_only=True,
+    )
+    await outbox.post(tx, to, "schedule_proposal", slot=slot, approval_id=(await ask(tx, proposal)).id)
+
+
+async def carry_out(tx: Tx, approval: Approval) -> None:
+    actor = await people.get(tx, approval.decided_by or 0)
+    if approval.choice != APPROVE.key or actor is None:
+        return
+    spec = Proposed.model_validate(approval.data).spec
+    schedule = await add_schedule(tx, actor, approval.project_id, spec, paused=False)
+    if spec.once:  # Approved after its moment, it runs now rather than a year later.
+        await schedules.change(tx, schedule.id, since=approval.created_at)
+    await show(tx, schedule, approval.address, ring=False)
+
+
+async def show(tx: Tx, schedule: Schedule, to: Address, *, ring: bool = True) -> None:
+    await outbox.post(tx, to, "schedule", slot=schedule.slot, ring=ring, schedule_id=schedule.id)
+
+
+async def _update(tx: Tx, actor: Person, schedule: Schedule, spec: Spec, paused: bool) -> Schedule:
+    if (spec, paused) == (schedule.spec, schedule.paused):
+        return schedule
+    # What fell due during a pause, or under another expression, was not missed.
+    afresh = schedule.paused or spec.cron != schedule.spec.cron
+    since = max(schedule.since, time.time()) if afresh else schedule.since
+    await schedules.change(tx, schedule.id, spec=spec, paused=paused, since=since)
+    kind = "changed" if spec != schedule.spec else "paused" if paused else "resumed"
+    await _record(tx, actor, schedule, f"schedule.{kind}")
+    return await schedules.get(tx, schedule.id)
+
+
+async def _check(tx: Tx, actor: Person, project_id: str | None, spec: Spec) -> str | None:
+    _require_owner(actor)
+    if project_id:
+        return (await projects.get(tx, project_id)).id
+    if spec.action in (Act.ANALYSE, Act.ASK):
+        raise KinError("A schedule to {action} needs a project.", action=spec.action)
+    return None
+
+
+def _require_owner(actor: Person) -> None:
+    require(actor, Right.OWN)
+    if actor.id == KIN.id:
+        raise Forbidden("Work that runs by itself cannot make or change schedules.")
+
+
+async def _record(tx: Tx, actor: Person, schedule: Schedule, kind: str) -> None:
+    await events.record(
+        tx, kind, project_id=schedule.project_id, person_id=actor.id, schedule_id=schedule.id, name=schedule.name
+    )
+    await outbox.redraw(tx, schedule.slot)

@@ -1,0 +1,119 @@
+"""The digest: what happened in a period, and what waits. Every line comes from SQL."""
+
+import time
+
+from agents.approvals import waiting_for
+from agents.budgets import WARN_AT, BudgetView, budget_view
+from agents.listing import scope
+from agents.rights import Right, may
+from agents.views import TaskLine, task_line
+from storage import projects, runs, schedules, task_news, tasks
+from storage.approvals import Approval
+from storage.db import Reader
+from storage.people import Person
+from storage.phrases import Phrase
+from storage.record import Record
+from storage.schedules import Act, Outcome
+from storage.settings import Settings
+
+DAY = 24 * 3600
+QUIET_DAYS = 14
+
+Scope = tuple[str, ...] | None
+
+
+class Quiet(Record):
+    project: str
+    days: int
+    newly: bool
+
+
+class NotRun(Record):
+    schedule_id: int
+    name: str
+    missed: bool
+    reason: Phrase
+
+
+class Digest(Record):
+    project: str | None
+    since: float
+    until: float
+    waiting: tuple[Approval, ...]
+    finished: tuple[TaskLine, ...]
+    tickets: tuple[TaskLine, ...]
+    not_run: tuple[NotRun, ...]
+    quiet: tuple[Quiet, ...]
+    spent_usd: float
+    budget: BudgetView | None
+    """Only for an owner."""
+
+    @property
+    def has_news(self) -> bool:
+        """Routine spending is no news, and a quiet project is news only once."""
+        budget = self.budget
+        short = budget and budget.month_budget and budget.month_usd >= WARN_AT * budget.month_budget
+        return bool(
+            self.waiting
+            or self.finished
+            or self.tickets
+            or (short and self.spent_usd)
+            or any(one.missed for one in self.not_run)
+            or any(one.newly for one in self.quiet)
+        )
+
+
+async def digest(
+    db: Reader,
+    settings: Settings,
+    person: Person,
+    project_id: str | None = None,
+    since: float | None = None,
+    until: float | None = None,
+) -> Digest:
+    """By default, of the last 24 hours."""
+    until = until or time.time()
+    since = since or until - DAY
+    shown = await scope(db, person, project_id)
+    spent = await runs.spent_by_project(db, since)
+    return Digest(
+        project=project_id,
+        since=since,
+        until=until,
+        waiting=tuple(one for one in await waiting_for(db, person) if _within(shown, one.project_id)),
+        finished=await _lines(db, shown, await task_news.finished(db, since, until)),
+        tickets=await _lines(db, shown, await task_news.tickets(db, since, until)),
+        not_run=await _not_run(db, shown, since, until),
+        quiet=await _quiet(db, shown, since, until),
+        spent_usd=sum(usd for project, usd in spent.items() if _within(shown, project)),
+        budget=await budget_view(db, settings) if may(person, Right.OWN) else None,
+    )
+
+
+def _within(shown: Scope, project_id: str | None) -> bool:
+    return shown is None or project_id in shown
+
+
+async def _lines(db: Reader, shown: Scope, task_ids: list[str]) -> tuple[TaskLine, ...]:
+    found = [await tasks.get(db, task_id) for task_id in task_ids]
+    return tuple(task_line(task) for task in found if _within(shown, task.project_id))
+
+
+async def _not_run(db: Reader, shown: Scope, since: float, until: float) -> tuple[NotRun, ...]:
+    """A missed digest is left out, because the next one covers its period."""
+    known = {one.id: one for one in await schedules.listed(db, shown) if one.spec.action is not Act.DIGEST}
+    return tuple(
+        NotRun(schedule_id=schedule.id, name=schedule.name, missed=run.outcome is Outcome.MISSED, reason=run.reason)
+        for run in await schedules.passed_over(db, since, until)
+        if run.reason and (schedule := known.get(run.schedule_id))
+    )
+
+
+async def _quiet(db: Reader, shown: Scope, since: float, until: float) -> tuple[Quiet, ...]:
+    quiet = []
+    for project in await projects.active(db):
+        if _within(shown, project.id) and not project.settings.paused:
+            last = max(project.created_at, await task_news.last_activity(db, project.id))
+            if (fell_quiet := last + QUIET_DAYS * DAY) <= until:
+                quiet.append(Quiet(project=project.id, days=int((until - last) // DAY), newly=fell_quiet > since))
+    return tuple(quiet)

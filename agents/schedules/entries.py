@@ -1,0 +1,88 @@
+"""A schedule as a person writes it, in a file, a recipe, a command or words, and checking it."""
+
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+
+from agents.schedules.cron import valid_cron
+from agents.team.roles import Line, Model, Name
+from storage.phrases import KinError
+from storage.reports import Focus
+from storage.schedules import Act, Spec
+from storage.yamlfile import explain
+
+_OTHER_NAMES = {"prompt": "text", "question": "text", "brief": "text"}
+_CHOICES = ("action", "focus", "depth")
+_OTHER_SPELLINGS = {"analyze": "analyse", "run-task": "task", "custom-prompt": "ask", "custom": "question"}
+
+
+class Entry(Spec):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    cron: Annotated[str, AfterValidator(valid_cron)]
+    title: Annotated[str, Field(max_length=120)] = ""
+    text: Annotated[str, Field(max_length=10_000)] = ""
+    model: Model | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        fields: dict[str, object] = {}
+        for key, value in written.items():
+            name = str(key).strip().lower()
+            name = _OTHER_NAMES.get(name, name)
+            if value is None or value == "":
+                continue
+            if name in fields:
+                raise ValueError(f"{name} is set twice")
+            if name in _CHOICES and isinstance(value, str):
+                value = "-".join(value.lower().replace("_", " ").split())
+                value = _OTHER_SPELLINGS.get(value, value)
+            fields[name] = value
+        if fields.get("action") == Act.ANALYSE and "text" in fields:
+            fields.setdefault("focus", Focus.QUESTION)
+        return fields
+
+    @model_validator(mode="after")
+    def _has_what_its_action_needs(self) -> Self:
+        if self.action is Act.ANALYSE and self.focus is None:
+            raise ValueError(f"analyse needs a focus: {', '.join(Focus)}")
+        if self.action is not Act.ANALYSE and self.focus:
+            raise ValueError("only analyse takes a focus")
+        if not self.text and (self.action in (Act.TASK, Act.ASK, Act.REMIND) or self.focus is Focus.QUESTION):
+            raise ValueError(f"{self.focus or self.action} needs a text")
+        return self
+
+    @property
+    def spec(self) -> Spec:
+        return Spec.model_validate(dict(self))
+
+
+class FileEntry(Entry):
+    id: Annotated[str, Field(pattern=r"^[\w.-]*[^\W\d][\w.-]*$", max_length=60), AfterValidator(str.lower)] | None = (
+        None
+    )
+    project: str | None = None
+    enabled: bool | None = None
+    """Left out, a new schedule is on and a known one stays as it is."""
+
+
+class Recipe(Entry):
+    name: Name
+    description: Line
+
+
+E = TypeVar("E", bound=Entry)
+
+
+def checked(shape: type[E], written: object) -> E:
+    try:
+        return shape.model_validate(written)
+    except ValidationError as error:
+        raise KinError("That schedule cannot be used. {cause}.", cause=explain(error)) from None
+
+
+def valid_spec(**fields: object) -> Spec:
+    return checked(Entry, fields).spec

@@ -1,0 +1,145 @@
+"""Running a schedule. A run, and whatever it starts, are stored in one transaction."""
+
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from loguru import logger
+
+from agents.analyses.orders import AlreadyUnderWay, analyse
+from agents.pipeline.lifecycle import open_task
+from agents.rights import Right, require
+from agents.schedules.cron import Due, due
+from agents.schedules.digest import DAY, digest
+from storage import events, outbox, projects, reports, schedules, tasks
+from storage.db import Tx
+from storage.outbox import OWNER
+from storage.people import KIN, Person
+from storage.phrases import KinError, Phrase, phrase
+from storage.reports import Focus, Subject
+from storage.schedules import Act, Outcome, Result, Run, Schedule
+from storage.settings import Settings
+from storage.tasks import NewTask, Source
+
+
+async def fire_due(tx: Tx, settings: Settings, schedule_id: int, now: float) -> None:
+    """Safe to call at any moment, any number of times."""
+    schedule = await schedules.find(tx, schedule_id)
+    if schedule is None or schedule.paused:
+        return
+    # A new zone applies from now on. Reading the past in it would find runs that were never due.
+    zone = ZoneInfo(schedule.zone) if schedule.zone else settings.zone
+    owed = due(schedule.spec, zone, schedule.since, now)
+    if owed != Due() or schedule.zone != _key(settings.zone):
+        await schedules.change(tx, schedule.id, since=max(schedule.since, now), zone=_key(settings.zone))
+    if owed.missed is not None:
+        first = datetime.fromtimestamp(owed.missed, zone).strftime("%Y-%m-%d %H:%M")
+        reason = phrase("Kin was not running, and missed its runs from {first}.", first=first)
+        await _record(tx, KIN, schedule, owed.missed, now, Result(outcome=Outcome.MISSED, reason=reason))
+    if owed.run is not None:
+        await _record(tx, KIN, schedule, owed.run, now, await _by_the_clock(tx, settings, schedule, now))
+        if schedule.spec.once:
+            await _retire(tx, schedule)
+
+
+def _key(zone: ZoneInfo) -> str | None:
+    """None for a zone that was read from /etc/localtime and so cannot be looked up by name."""
+    return None if zone.key == "local" else zone.key
+
+
+async def _retire(tx: Tx, schedule: Schedule) -> None:
+    """A reminder leaves nothing to look up. Any other one-off stays, paused, with its run."""
+    if schedule.spec.action is Act.REMIND:
+        await schedules.remove(tx, schedule.id)
+    else:
+        await schedules.change(tx, schedule.id, paused=True)
+
+
+async def run_now(tx: Tx, settings: Settings, actor: Person, key: int | str) -> Run:
+    """Whether or not it is paused. It always answers, and raises where the timer would skip."""
+    require(actor, Right.OWN)
+    schedule, now = await schedules.get(tx, key), time.time()
+    if reason := await _why_not(tx, schedule):
+        raise KinError("{cause}", cause=reason)
+    return await _record(tx, actor, schedule, None, now, await _perform(tx, settings, actor, schedule, now))
+
+
+async def _by_the_clock(tx: Tx, settings: Settings, schedule: Schedule, now: float) -> Result:
+    if reason := await _why_not(tx, schedule):
+        return Result(outcome=Outcome.SKIPPED, reason=reason)
+    try:
+        async with tx.attempt():
+            return await _perform(tx, settings, KIN, schedule, now)
+    except AlreadyUnderWay as error:
+        return Result(outcome=Outcome.SKIPPED, reason=error.phrase)
+    except KinError as error:
+        reason = error.phrase
+    except Exception as error:
+        logger.exception("The schedule {} failed", schedule.id)
+        reason = phrase("Kin could not go on: {cause}. Its log has the details.", cause=type(error).__name__)
+    last = await schedules.runs(tx, schedule.id, 1)
+    if not last or last[0].reason != reason:
+        notice = phrase(
+            "The schedule {id} ({name}) could not run. {cause}", id=schedule.id, name=schedule.name, cause=reason
+        )
+        await outbox.notify(tx, OWNER, notice)
+    return Result(outcome=Outcome.FAILED, reason=reason)
+
+
+async def _why_not(tx: Tx, schedule: Schedule) -> Phrase | None:
+    project = await projects.find(tx, schedule.project_id)
+    if project and project.settings.paused and schedule.spec.action not in (Act.REMIND, Act.DIGEST):
+        return phrase("The project {project} is paused.", project=project.id)
+    last = await schedules.last_started(tx, schedule.id)
+    if last and last.task_id and (await tasks.get(tx, last.task_id)).status not in tasks.ENDED:
+        return phrase("Its last run is still going, as {task}.", task=last.task_id)
+    if last and last.report_id and not (await reports.get(tx, last.report_id)).ended_at:
+        return phrase("Its last run is still going, as report {report}.", report=last.report_id)
+    return None
+
+
+async def _perform(tx: Tx, settings: Settings, actor: Person, schedule: Schedule, now: float) -> Result:
+    """A schedule's text never reaches Intake, which alone turns words into schedules and settings."""
+    spec, unattended = schedule.spec, actor.id == KIN.id
+    match spec.action:
+        case Act.ANALYSE | Act.ASK:
+            subject = Subject(
+                project_id=schedule.project_id or "",
+                focus=spec.focus or Focus.QUESTION,
+                depth=spec.depth,
+                question=spec.text,
+                model=spec.model,
+            )
+            report = await analyse(tx, actor, subject, background=unattended)
+            return Result(outcome=Outcome.STARTED, report_id=report.id)
+        case Act.TASK:
+            new = NewTask(
+                project_id=schedule.project_id,
+                title=spec.title or spec.text.partition("\n")[0],
+                brief=spec.text,
+                source=Source.SCHEDULE if unattended else Source.TEAM,
+                model=spec.model,
+            )
+            return Result(outcome=Outcome.STARTED, task_id=(await open_task(tx, actor, new)).id)
+        case Act.REMIND:
+            await outbox.post(tx, OWNER, "reminder", project_id=schedule.project_id, text=spec.text)
+        case Act.DIGEST:
+            since = await schedules.last_told(tx, schedule.id) or min(schedule.created_at, now - DAY)
+            if unattended and not (await digest(tx, settings, actor, schedule.project_id, since, now)).has_news:
+                return Result(outcome=Outcome.NO_NEWS)
+            await outbox.post(tx, OWNER, "digest", project_id=schedule.project_id, since=since, until=now)
+    return Result(outcome=Outcome.SENT)
+
+
+async def _record(tx: Tx, actor: Person, schedule: Schedule, due_at: float | None, now: float, result: Result) -> Run:
+    run = await schedules.add_run(tx, schedule.id, due_at, now, result)
+    await events.record(
+        tx,
+        "schedule.ran",
+        project_id=schedule.project_id,
+        person_id=None if actor.id == KIN.id else actor.id,
+        schedule_id=schedule.id,
+        outcome=result.outcome,
+    )
+    await outbox.redraw(tx, schedule.slot)
+    return run

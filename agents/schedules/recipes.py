@@ -1,0 +1,31 @@
+"""Ready-made schedules, from `recipes/` in the prompt layers."""
+
+from collections.abc import Mapping
+
+from agents.rights import Right, require
+from agents.schedules.changes import add_schedule
+from agents.schedules.entries import Recipe
+from agents.team.roster import Rosters
+from storage import projects, schedules
+from storage.db import Tx
+from storage.people import Person
+from storage.phrases import KinError, NotFound
+from storage.schedules import Schedule
+
+
+def recipes(rosters: Rosters, project_id: str | None) -> Mapping[str, Recipe]:
+    """A broken file is left out, and named among the roster's problems."""
+    return rosters.of(project_id).entries("recipes", Recipe)
+
+
+async def add_recipe(tx: Tx, rosters: Rosters, actor: Person, project_id: str, name: str) -> Schedule:
+    """It arrives switched off, because adding it is not yet a decision to spend."""
+    require(actor, Right.OWN)
+    project = await projects.get(tx, project_id)
+    known = recipes(rosters, project.id)
+    if (recipe := known.get(name.strip().lower())) is None:
+        raise NotFound("There is no recipe {name}. The recipes are: {known}.", name=name, known=", ".join(known))
+    for schedule in await schedules.listed(tx, (project.id,)):
+        if schedule.name == recipe.name:
+            raise KinError("{project} already has it, as schedule {id}.", project=project.id, id=schedule.id)
+    return await add_schedule(tx, actor, project.id, recipe.spec, name=recipe.name, paused=True)

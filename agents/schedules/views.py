@@ -1,0 +1,91 @@
+"""What a person may see of schedules and their runs."""
+
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agents.listing import PAGE, page, scope
+from agents.rights import Right, require
+from agents.schedules.cron import upcoming
+from storage import reports, schedules, tasks
+from storage.db import Reader
+from storage.people import Person
+from storage.schedules import Run, Schedule, Spec
+
+RUNS_SHOWN = 5
+
+
+class RunView(Run):
+    status: str
+    """That of the task or report which it started, or else its outcome."""
+
+
+class ScheduleView(Spec):
+    id: int
+    name: str
+    project: str | None
+    paused: bool
+    zone: str
+    next: tuple[datetime, ...]
+    runs: tuple[RunView, ...]
+    """The latest few, newest first."""
+
+
+async def schedule_view(db: Reader, zone: ZoneInfo, person: Person, key: int | str) -> ScheduleView:
+    return await _view(db, zone, await _readable(db, person, key), RUNS_SHOWN)
+
+
+async def list_schedules(
+    db: Reader, zone: ZoneInfo, person: Person, project_id: str | None = None, *, limit: int = PAGE, offset: int = 0
+) -> list[ScheduleView]:
+    """Each with its latest run."""
+    found = await schedules.listed(db, await scope(db, person, project_id), *page(limit, offset))
+    return [await _view(db, zone, schedule, 1) for schedule in found]
+
+
+async def list_runs(db: Reader, person: Person, key: int | str, *, limit: int = PAGE, offset: int = 0) -> list[RunView]:
+    schedule = await _readable(db, person, key)
+    return [await run_view(db, run) for run in await schedules.runs(db, schedule.id, *page(limit, offset))]
+
+
+async def export_schedules(db: Reader, person: Person, project_id: str | None = None) -> list[dict[str, object]]:
+    """Entries as `import_schedules` reads them."""
+    return [
+        {
+            "id": one.name,
+            **({"project": one.project_id} if one.project_id else {}),
+            **one.spec.model_dump(mode="json", exclude_defaults=True),
+            "enabled": not one.paused,
+        }
+        for one in await schedules.listed(db, await scope(db, person, project_id))
+    ]
+
+
+async def run_view(db: Reader, run: Run) -> RunView:
+    status, reason = str(run.outcome), run.reason
+    if run.task_id:
+        status = (await tasks.get(db, run.task_id)).shown_status
+    if run.report_id:
+        report = await reports.get(db, run.report_id)
+        status, reason = report.status, report.reason
+    return RunView.model_validate(dict(run, status=status, reason=reason))
+
+
+async def _readable(db: Reader, person: Person, key: int | str) -> Schedule:
+    schedule = await schedules.get(db, key)
+    require(person, Right.READ, schedule.project_id)
+    return schedule
+
+
+async def _view(db: Reader, zone: ZoneInfo, schedule: Schedule, runs: int) -> ScheduleView:
+    after = schedule.since if schedule.spec.once else max(schedule.since, time.time())
+    return ScheduleView(
+        **dict(schedule.spec),
+        id=schedule.id,
+        name=schedule.name,
+        project=schedule.project_id,
+        paused=schedule.paused,
+        zone=str(zone),
+        next=() if schedule.paused else upcoming(schedule.spec, zone, after),
+        runs=tuple([await run_view(db, run) for run in await schedules.runs(db, schedule.id, runs)]),
+    )

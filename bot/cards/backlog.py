@@ -1,0 +1,59 @@
+"""Cards of the backlog: one note, and a list of them."""
+
+from collections.abc import Sequence
+
+from agents.backlog import HASHTAG, find_notes, note_view, tidy_tags
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, Text, bold, joined, lines, rows, text
+from bot.cards.figures import short
+from bot.cards.paging import ROWS, more, offset_of
+from bot.locales.words import Words
+from storage.backlog import BacklogNote, Search, Stage
+from storage.outbox import Post
+
+
+def _marks(words: Words, note: BacklogNote, shown: str) -> Text:
+    written = tidy_tags(HASHTAG.findall(shown))
+    stage = {
+        Stage.NEW: "",
+        Stage.PLANNED: note.task_id,
+        Stage.DONE: words.t("done in {task}", task=note.task_id),
+        Stage.ARCHIVED: words.t("archived"),
+    }[note.status]
+    return joined(" · ", [note.project_id, " ".join(f"#{tag}" for tag in note.tags if tag not in written), stage])
+
+
+def note_text(words: Words, note: BacklogNote) -> Text:
+    return lines(joined(" · ", [bold(words.t("Note {id}", id=note.id)), _marks(words, note, note.text)]), note.text)
+
+
+def notes_text(words: Words, notes: Sequence[BacklogNote]) -> Text:
+    starts = ((note, short(note.text, 80)) for note in notes)
+    listed = (joined(" · ", [f"{note.id}. {start}", _marks(words, note, start)]) for note, start in starts)
+    return lines(*listed) or text(words.t("No notes found."))
+
+
+async def draw_note(canvas: Canvas, post: Post) -> Card:
+    words, note = canvas.words, await note_view(canvas.db, canvas.person, post.args["note_id"])
+    key = str(note.id)
+    buttons = {
+        Stage.NEW: [
+            Button(words.t("Make a task"), "note_task", key, "primary"),
+            Button(words.t("Archive"), "note_archive", key),
+        ],
+        Stage.ARCHIVED: [Button(words.t("Restore"), "note_restore", key)],
+    }.get(note.status, [])
+    return Card(note_text(words, note), () if post.collapsed else rows(buttons))
+
+
+async def draw_backlog(canvas: Canvas, post: Post) -> Card:
+    words, search = canvas.words, Search.model_validate(post.args["search"])
+    notes = await find_notes(canvas.db, canvas.person, search, limit=ROWS + 1, offset=offset_of(post))
+    buttons = tuple(
+        (
+            Button(words.t("Open {id}", id=note.id), "note_show", str(note.id)),
+            *([Button(words.t("Task from {id}", id=note.id), "note_task", str(note.id))] * (note.status is Stage.NEW)),
+        )
+        for note in notes[:ROWS]
+    )
+    return Card(lines(bold(words.t("Backlog")), notes_text(words, notes[:ROWS])), buttons + more(words, post, notes))

@@ -1,0 +1,49 @@
+"""The digest's card."""
+
+from agents.schedules.digest import Digest, digest
+from bot.cards.canvas import Canvas
+from bot.cards.card import Card, Text, bold, joined, lines, paragraphs
+from bot.cards.figures import money, short, state
+from bot.locales.words import Words
+from storage.outbox import Post
+
+LINES_SHOWN = 8
+
+
+async def draw_digest(canvas: Canvas, post: Post) -> Card:
+    period = post.args.get("since"), post.args.get("until")
+    news = await digest(canvas.db, canvas.settings, canvas.person, post.args.get("project_id"), *period)
+    return Card(digest_text(canvas.words, news))
+
+
+def digest_text(words: Words, news: Digest) -> Text:
+    def section(heading: str, listed: list[str]) -> Text:
+        beyond = len(listed) - LINES_SHOWN
+        rest = words.t("and {count} more", count=beyond) if beyond > 0 else ""
+        return lines(bold(heading), *listed[:LINES_SHOWN], rest) if listed else ()
+
+    waiting = [f"{one.task_id or ''} {short(words.say(one.prompt), 80)}".strip() for one in news.waiting]
+    tickets = [f"{one.id} · {short(one.title, 50)} · {state(words, one)}" for one in news.tickets]
+    not_run = [f"{one.schedule_id}. {one.name}: {words.say(one.reason)}" for one in news.not_run]
+    quiet = [words.t("{project}: no task for {days} days", project=one.project, days=one.days) for one in news.quiet]
+    return paragraphs(
+        lines(bold(joined(" · ", [words.t("Digest"), news.project])), "" if news.has_news else words.t("Nothing new.")),
+        section(words.t("Waiting for you"), waiting),
+        section(words.t("Finished"), [f"{one.id} · {short(one.title, 60)}" for one in news.finished]),
+        section(words.t("New tickets"), tickets),
+        section(words.t("Schedules that did not run"), not_run),
+        section(words.t("Gone quiet"), quiet),
+        _spending(words, news),
+    )
+
+
+def _spending(words: Words, news: Digest) -> Text:
+    spent = words.t("Spent: {amount}", amount=money(news.spent_usd))
+    if (budget := news.budget) is None:
+        return lines(spent)
+    if budget.month_budget is None:
+        return lines(spent, words.t("This month: about {amount}, on a subscription", amount=money(budget.month_usd)))
+    month = words.t(
+        "This month: {amount} of {budget}", amount=money(budget.month_usd), budget=money(budget.month_budget)
+    )
+    return lines(spent, month)

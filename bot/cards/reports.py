@@ -1,0 +1,115 @@
+"""A report as a card with a button for each finding, and as a file."""
+
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+from agents.analyses.views import ReportView, list_reports, report_view
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, File, Text, bold, joined, lines, paragraphs, rows, text
+from bot.cards.figures import moment, money, short
+from bot.cards.markdown import markdown
+from bot.cards.paging import ROWS, more, offset_of
+from bot.locales.words import Words
+from storage.outbox import Post
+from storage.reports import Focus, Progress, Standing, StoredFinding
+
+SUMMARY_SHOWN = 1200
+
+
+def focus_name(words: Words, focus: Focus | None) -> str:
+    return {
+        Focus.ARCHITECTURE: words.t("Architecture review"),
+        Focus.TECH_DEBT: words.t("Tech-debt review"),
+        Focus.SECURITY: words.t("Security audit"),
+        Focus.TESTS: words.t("Review of the tests"),
+        Focus.DEPENDENCIES: words.t("Review of dependencies"),
+        Focus.DOCS: words.t("Review of the docs"),
+        Focus.GROWTH: words.t("Growth review"),
+        Focus.QUESTION: words.t("Question"),
+    }[focus or Focus.QUESTION]
+
+
+def _heading(words: Words, view: ReportView) -> str:
+    return f"{focus_name(words, view.focus)} · {view.project} · " + words.t("report {report}", report=view.id)
+
+
+def _standing(words: Words, view: ReportView) -> str:
+    if view.status is not Progress.DONE:
+        return {
+            Progress.QUEUED: words.t("queued"),
+            Progress.RUNNING: words.t("working"),
+            Progress.SKIPPED: words.t("skipped"),
+            Progress.FAILED: words.t("failed"),
+            Progress.STOPPED: words.t("stopped"),
+        }[view.status]
+    if view.repeats is None or not (view.findings or view.fixed):
+        return words.t("Findings: {count}", count=len(view.findings))
+    new = sum(one.standing is Standing.NEW for one in view.findings)
+    template = {"new": new, "fixed": len(view.fixed), "open": len(view.findings) - new}
+    return words.t("New: {new} · fixed: {fixed} · still open: {open}", **template)
+
+
+def _marks(words: Words, view: ReportView, finding: StoredFinding) -> str:
+    severity = {
+        "critical": words.t("critical"),
+        "high": words.t("high"),
+        "medium": words.t("medium"),
+        "low": words.t("low"),
+    }[finding.severity]
+    new = words.t("new") if view.repeats and finding.standing is Standing.NEW else ""
+    return ", ".join(filter(None, [new, severity, finding.task_id]))
+
+
+def report_file(words: Words, view: ReportView) -> str:
+    """The whole report, in Markdown."""
+    facts = [_standing(words, view), (view.commit or "")[:10], money(view.cost_usd)]
+    parts = [f"# {_heading(words, view)}", " · ".join(filter(None, facts)), view.question, view.summary]
+    parts.append(words.say(view.reason) if view.reason else "")
+    for number, one in enumerate(view.findings, 1):
+        parts += [f"## {number}. {one.title} ({_marks(words, view, one)})", one.detail]
+    if view.fixed:
+        parts += ["## " + words.t("Fixed"), "\n".join(f"- {one.title}" for one in view.fixed)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def reports_text(words: Words, views: Sequence[ReportView], zone: ZoneInfo) -> Text:
+    listed = (
+        lines(bold(_heading(words, view)), f"{moment(view.created_at, zone)} · {_standing(words, view)}")
+        for view in views
+    )
+    return lines(*listed) or text(words.t("There are no reports yet."))
+
+
+async def draw_report(canvas: Canvas, post: Post) -> Card:
+    words, view = canvas.words, await report_view(canvas.db, canvas.person, post.args["report_id"])
+    if post.collapsed:
+        return Card(text(_heading(words, view), " ↓"))
+    cost = money(view.cost_usd) if view.ended_at and view.cost_usd else ""
+    head = lines(bold(_heading(words, view)), short(view.question, 200), joined(" · ", [_standing(words, view), cost]))
+    if view.status is not Progress.DONE:
+        button = (
+            Button(words.t("Retry"), "report_again", str(view.id))
+            if view.ended_at
+            else Button(words.t("Stop"), "report_stop", str(view.id))
+        )
+        return Card(paragraphs(head, view.reason and words.say(view.reason)), rows([button]))
+    offset = offset_of(post)
+    rest = list(enumerate(view.findings, 1))[offset:]
+    listed = lines(*(f"{number}. {short(one.title, 100)} ({_marks(words, view, one)})" for number, one in rest[:ROWS]))
+    tasks = (Button(words.t("Task {number}", number=n), "finding_task", str(one.id)) for n, one in rest[:ROWS])
+    buttons = rows(tasks, 4) + more(words, post, rest)
+    if offset:
+        return Card(paragraphs(head, listed), buttons)
+    summary = view.summary if len(view.summary) <= SUMMARY_SHOWN else view.summary[:SUMMARY_SHOWN] + "…"
+    fixed = lines(*("✓ " + short(one.title, 100) for one in view.fixed[:ROWS]))
+    file = File(f"{view.project}-{view.focus}-{view.id}.md", report_file(words, view).encode())
+    body = paragraphs(head, markdown(summary), listed, fixed and lines(bold(words.t("Fixed")), fixed))
+    return Card(body, buttons, (file,))
+
+
+async def draw_reports(canvas: Canvas, post: Post) -> Card:
+    project_id = post.args.get("project_id")
+    views = await list_reports(canvas.db, canvas.person, project_id, limit=ROWS + 1, offset=offset_of(post))
+    buttons = rows((Button(str(view.id), "report_show", str(view.id)) for view in views[:ROWS]), 4)
+    body = reports_text(canvas.words, views[:ROWS], canvas.settings.zone)
+    return Card(body, buttons + more(canvas.words, post, views))

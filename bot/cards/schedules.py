@@ -1,0 +1,142 @@
+"""Cards of schedules: one, the list, a proposal, the recipes and a reminder."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from agents.rights import Right, may
+from agents.schedules.cron import in_english
+from agents.schedules.views import RunView, ScheduleView, list_schedules, schedule_view
+from bot.cards.approval import choice_buttons, decision_line
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, rows, styled, text
+from bot.cards.figures import moment, short
+from bot.cards.paging import ROWS, more, offset_of
+from bot.cards.reports import focus_name
+from bot.locales.words import Words
+from storage import approvals, schedules
+from storage.outbox import Post
+from storage.schedules import Act, Spec
+
+
+def what(words: Words, spec: Spec) -> str:
+    if spec.title or spec.focus:
+        return spec.title or focus_name(words, spec.focus)
+    return {
+        Act.TASK: words.t("Task"),
+        Act.ASK: words.t("Question"),
+        Act.REMIND: words.t("Reminder"),
+        Act.DIGEST: words.t("Digest"),
+    }[spec.action]
+
+
+def _date(words: Words, when: datetime) -> str:
+    weekday = words.t("Mon Tue Wed Thu Fri Sat Sun").split()[when.weekday()]
+    return f"{weekday} {when:%Y-%m-%d %H:%M}"
+
+
+def _spec_text(words: Words, spec: Spec, project: str | None, zone: str, coming: Sequence[datetime]) -> Text:
+    meaning = words.t("Once") if spec.once else in_english(spec.cron) if words.language == "en" else ""
+    return lines(
+        bold(joined(" · ", [what(words, spec), project])),
+        styled(Style.QUOTE, spec.text),
+        joined(" · ", [meaning, styled(Style.CODE, spec.cron), zone]),
+        *(_date(words, when) for when in coming),
+    )
+
+
+def run_line(words: Words, run: RunView, zone: ZoneInfo) -> str:
+    result = {
+        "sent": words.t("sent"),
+        "no_news": words.t("no news"),
+        "skipped": words.t("skipped"),
+        "missed": words.t("missed"),
+        "failed": words.t("failed"),
+        "done": words.t("done"),
+        "stopped": words.t("stopped"),
+        "cancelled": words.t("cancelled"),
+    }.get(run.status, words.t("under way"))
+    started = run.task_id or (words.t("report {report}", report=run.report_id) if run.report_id else "")
+    reason = short(words.say(run.reason), 200) if run.reason else ""
+    return " · ".join(filter(None, [moment(run.due_at or run.at, zone), result, started, reason]))
+
+
+def schedule_text(words: Words, view: ScheduleView, zone: ZoneInfo) -> Text:
+    heading = (
+        words.t("Schedule {id} is switched off", id=view.id)
+        if view.paused
+        else words.t("Schedule {id} is on", id=view.id)
+    )
+    return paragraphs(
+        lines(heading, _spec_text(words, view, view.project, view.zone, view.next)),
+        lines(bold(words.t("Last runs")), *(run_line(words, run, zone) for run in view.runs)) if view.runs else "",
+    )
+
+
+def schedules_text(words: Words, views: Sequence[ScheduleView]) -> Text:
+    def line(view: ScheduleView) -> Text:
+        when = _date(words, view.next[0]) if view.next else words.t("off")
+        return joined(" · ", [text(f"{view.id}. ", bold(what(words, view))), view.project, short(view.text, 40), when])
+
+    return lines(*map(line, views)) or text(words.t("There are no schedules."))
+
+
+async def draw_schedule(canvas: Canvas, post: Post) -> Card:
+    words, zone, key = canvas.words, canvas.settings.zone, str(post.args["schedule_id"])
+    if post.collapsed:
+        return Card(text(words.t("Schedule {id}", id=key), " ↓"))
+    if await schedules.find(canvas.db, int(key)) is None:
+        return Card(text(words.t("Schedule {id} is gone.", id=key)))
+    view = await schedule_view(canvas.db, zone, canvas.person, key)
+    buttons = [
+        Button(words.t("Switch on"), "schedule_resume", key, "success")
+        if view.paused
+        else Button(words.t("Pause"), "schedule_pause", key),
+        Button(words.t("Run now"), "schedule_run", key),
+        Button(words.t("Remove"), "schedule_remove", key, "danger") if view.paused else None,
+    ]
+    allowed = filter(None, buttons) if may(canvas.person, Right.OWN) else ()
+    return Card(schedule_text(words, view, zone), rows(allowed, 3))
+
+
+async def draw_schedules(canvas: Canvas, post: Post) -> Card:
+    words, project_id = canvas.words, post.args.get("project_id")
+    views = await list_schedules(
+        canvas.db, canvas.settings.zone, canvas.person, project_id, limit=ROWS + 1, offset=offset_of(post)
+    )
+    opening = rows((Button(str(view.id), "schedule_show", str(view.id)) for view in views[:ROWS]), 4)
+    recipes = rows([Button(words.t("Recipes"), "recipes", project_id or "")] if may(canvas.person, Right.OWN) else [])
+    body = lines(bold(words.t("Schedules")), schedules_text(words, views[:ROWS]))
+    return Card(body, opening + more(words, post, views) + recipes)
+
+
+async def draw_proposal(canvas: Canvas, post: Post) -> Card:
+    approval, words = await approvals.get(canvas.db, post.approval_id or 0), canvas.words
+    spec, coming = Spec.model_validate(approval.data["spec"]), map(datetime.fromisoformat, approval.data["next"])
+    body = paragraphs(
+        words.t("Add this schedule?"),
+        _spec_text(words, spec, approval.project_id, approval.data["zone"], list(coming)),
+        decision_line(words, approval),
+    )
+    return Card(body, rows(choice_buttons(words, approval)))
+
+
+async def draw_recipes(canvas: Canvas, post: Post) -> Card:
+    words, project_id, offset = canvas.words, post.args["project_id"], offset_of(post)
+    rest = list(enumerate(post.args["recipes"].items()))[offset:]
+    body = lines(
+        bold(words.t("Recipes for {project}", project=project_id)),
+        *(text(bold(name), f": {about}") for _, (name, about) in rest[:ROWS]),
+        words.t("Tap one to add it, switched off."),
+    )
+    buttons = (Button(name, "recipe_add", f"{post.id}:{index}") for index, (name, _) in rest[:ROWS])
+    return Card(body, rows(buttons) + more(words, post, rest))
+
+
+async def draw_recipe_projects(canvas: Canvas, post: Post) -> Card:
+    buttons = (Button(project_id, "recipes", project_id) for project_id in post.args["projects"])
+    return Card(text(canvas.words.t("Recipes for which project?")), rows(buttons, 3))
+
+
+async def draw_reminder(canvas: Canvas, post: Post) -> Card:
+    return Card(lines(bold(joined(" · ", [canvas.words.t("Reminder"), post.args["project_id"]])), post.args["text"]))

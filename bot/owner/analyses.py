@@ -1,0 +1,63 @@
+"""Analyses and their reports in the chat."""
+
+from agents.analyses import orders
+from agents.rights import Right, require
+from bot.owner.arguments import first_word, project_and_rest
+from bot.owner.desk import Command, Handler, Visit
+from storage import outbox, reports
+from storage.db import Tx
+from storage.phrases import KinError, Phrase, phrase
+from storage.reports import Depth, Focus, Subject
+
+
+def analysis_commands() -> list[Command]:
+    return [
+        Command("analyse", phrase("Audit a project: /analyse shop security"), _analyse),
+        Command("reports", phrase("The reports of analyses, or one: /reports 3"), _reports, in_menu=False),
+    ]
+
+
+def analysis_taps() -> dict[str, Handler]:
+    return {"report_show": _show, "report_stop": _stop, "report_again": _again, "finding_task": _to_task}
+
+
+async def _analyse(tx: Tx, visit: Visit, arg: str) -> None:
+    project_id, words = await project_and_rest(tx, arg, assume=True)
+    first, rest = first_word(words)
+    detailed = first.lower() == Depth.DETAILED
+    subject = orders.subject_of(project_id or "", rest if detailed else words, detailed=detailed)
+    # One word that is no focus is more likely a slip than a question worth paying for.
+    if project_id is None or (subject.focus is Focus.QUESTION and len(subject.question.split()) < 2):
+        raise KinError(
+            "Name a project and a focus, or ask a question: /analyse shop security, or /analyse shop detailed tests."
+            " A focus is one of: {known}.",
+            known=", ".join(focus for focus in Focus if focus is not Focus.QUESTION),
+        )
+    await orders.analyse(tx, visit.person, subject, visit.address)
+
+
+async def _reports(tx: Tx, visit: Visit, arg: str) -> None:
+    if arg.isdecimal():
+        await _show(tx, visit, arg)
+    else:
+        await outbox.post(tx, visit.address, "reports", project_id=arg or None)
+
+
+async def _show(tx: Tx, visit: Visit, arg: str) -> None:
+    report = await reports.get(tx, arg)
+    require(visit.person, Right.READ, report.project_id)
+    await orders.show(tx, report, visit.address)
+
+
+async def _stop(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    await orders.stop_analysis(tx, visit.person, arg)
+    return phrase("Stopped")
+
+
+async def _again(tx: Tx, visit: Visit, arg: str) -> None:
+    await orders.analyse(tx, visit.person, Subject.model_validate(dict(await reports.get(tx, arg))), visit.address)
+
+
+async def _to_task(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    task = await orders.finding_to_task(tx, visit.person, arg, visit.address)
+    return phrase("Opened {task}", task=task.id)

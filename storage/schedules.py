@@ -1,0 +1,151 @@
+"""Schedules, and each occasion on which one was due."""
+
+import time
+from enum import StrEnum
+
+from storage.db import Reader, Tx
+from storage.phrases import KinError, NotFound, Phrase
+from storage.record import Record
+from storage.reports import Depth, Focus
+
+
+class Act(StrEnum):
+    """All that a schedule can do."""
+
+    ANALYSE = "analyse"
+    TASK = "task"
+    ASK = "ask"
+    REMIND = "remind"
+    DIGEST = "digest"
+
+
+class Spec(Record):
+    cron: str
+    action: Act
+    title: str = ""
+    text: str = ""
+    """The task's brief, the prompt, the reminder, or the question of an analysis."""
+    focus: Focus | None = None
+    depth: Depth = Depth.OVERVIEW
+    model: str | None = None
+    once: bool = False
+
+
+class Schedule(Record):
+    id: int
+    name: str
+    project_id: str | None
+    spec: Spec
+    paused: bool
+    since: float
+    zone: str | None
+    created_at: float
+
+    @property
+    def slot(self) -> str:
+        return f"schedule:{self.id}"
+
+
+class Outcome(StrEnum):
+    STARTED = "started"
+    SENT = "sent"
+    NO_NEWS = "no_news"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+    FAILED = "failed"
+
+
+class Result(Record):
+    outcome: Outcome
+    reason: Phrase | None = None
+    task_id: str | None = None
+    report_id: int | None = None
+
+
+class Run(Result):
+    id: int
+    schedule_id: int
+    due_at: float | None
+    at: float
+
+
+_SELECT = "SELECT * FROM schedules WHERE NOT EXISTS (SELECT 1 FROM projects WHERE projects.id = project_id AND removed)"
+
+
+async def add(tx: Tx, name: str, project_id: str | None, spec: Spec, *, paused: bool) -> int:
+    now = time.time()
+    return await tx.insert(
+        "schedules", name=name, project_id=project_id, spec=spec, paused=paused, since=now, created_at=now
+    )
+
+
+async def find(db: Reader, schedule_id: int) -> Schedule | None:
+    return await db.one(Schedule, f"{_SELECT} AND id = ?", schedule_id)
+
+
+async def get(db: Reader, key: int | str) -> Schedule:
+    """By its number, or by a name that only one schedule has."""
+    found = await db.all(Schedule, f"{_SELECT} AND (id = ?1 OR name = ?1)", str(key).strip().lower().lstrip("#"))
+    if len(found) > 1:
+        raise KinError("Several schedules are called {name}. Give its number instead.", name=key)
+    if not found:
+        raise NotFound("There is no schedule {schedule}.", schedule=key)
+    return found[0]
+
+
+async def listed(
+    db: Reader, projects: tuple[str, ...] | None = None, limit: int = -1, offset: int = 0
+) -> list[Schedule]:
+    sql = (
+        f"{_SELECT} AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY id LIMIT ?2 OFFSET ?3"
+    )
+    return await db.all(Schedule, sql, projects, limit, offset)
+
+
+async def change(tx: Tx, schedule_id: int, **fields: object) -> None:
+    await tx.update("schedules", schedule_id, **fields)
+
+
+async def pause_project(tx: Tx, project_id: str) -> None:
+    await tx.execute("UPDATE schedules SET paused = 1 WHERE project_id = ?", project_id)
+
+
+async def remove(tx: Tx, schedule_id: int) -> None:
+    await tx.execute("DELETE FROM schedules WHERE id = ?", schedule_id)
+
+
+async def add_run(tx: Tx, schedule_id: int, due_at: float | None, at: float, result: Result) -> Run:
+    """Fails on a second run for one occurrence, which undoes whatever that run began."""
+    run_id = await tx.insert("schedule_runs", schedule_id=schedule_id, due_at=due_at, at=at, **dict(result))
+    return Run(id=run_id, schedule_id=schedule_id, due_at=due_at, at=at, **dict(result))
+
+
+async def runs(db: Reader, schedule_id: int, limit: int, offset: int = 0) -> list[Run]:
+    sql = "SELECT * FROM schedule_runs WHERE schedule_id = ? ORDER BY id DESC LIMIT ? OFFSET ?"
+    return await db.all(Run, sql, schedule_id, limit, offset)
+
+
+async def last_started(db: Reader, schedule_id: int) -> Run | None:
+    sql = "SELECT * FROM schedule_runs WHERE schedule_id = ? AND outcome = 'started' ORDER BY id DESC LIMIT 1"
+    return await db.one(Run, sql, schedule_id)
+
+
+async def last_told(db: Reader, schedule_id: int) -> float | None:
+    """When its timer last sent something, or found nothing to send."""
+    at: float | None = await db.value(
+        "SELECT at FROM schedule_runs WHERE schedule_id = ? AND due_at IS NOT NULL"
+        " AND outcome IN ('sent', 'no_news') ORDER BY id DESC LIMIT 1",
+        schedule_id,
+    )
+    return at
+
+
+async def passed_over(db: Reader, since: float, until: float) -> list[Run]:
+    """The latest run of each schedule that was skipped, and the latest that was missed."""
+    return await db.all(
+        Run,
+        "SELECT * FROM schedule_runs WHERE id IN (SELECT max(id) FROM schedule_runs"
+        " WHERE at > ? AND at <= ? AND outcome IN ('skipped', 'missed') GROUP BY schedule_id, outcome)",
+        since,
+        until,
+    )
