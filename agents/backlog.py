@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from agents.listing import PAGE, page, scope
 from agents.rights import Right, require
+from agents.views import check_page, scope
 from storage import backlog, events, outbox, projects, tasks
 from storage.backlog import BacklogNote, Search, Stage
 from storage.db import Reader, Tx
@@ -75,12 +75,13 @@ async def note_view(db: Reader, person: Person, note_id: int | str) -> BacklogNo
 
 
 async def find_notes(
-    db: Reader, person: Person, search: Search, *, limit: int = PAGE, offset: int = 0
+    db: Reader, person: Person, search: Search, *, limit: int = 50, offset: int = 0
 ) -> list[BacklogNote]:
     """Newest first. Hashtags among the words are tags."""
     tags = tidy_tags([*search.tags, *HASHTAG.findall(search.words)])
     search = search.model_copy(update={"tags": tags, "words": HASHTAG.sub("", search.words)})
-    return await backlog.found(db, await scope(db, person, search.project_id), search, *page(limit, offset))
+    check_page(limit, offset)
+    return await backlog.found(db, await scope(db, person, search.project_id), search, limit, offset)
 
 
 async def _changed(tx: Tx, actor: Person, note_id: int, kind: str) -> BacklogNote:

@@ -47,7 +47,7 @@ class Analyst:
         project = await projects.get(self.office.db, self.report.project_id)
         # One folder a project, so whatever a crash leaves there is reused and then removed.
         site = await project_site(self.office, project, f"analysis.{project.id}")
-        base = self.report.base or await site.repository.base_tip(project.branch, fetch=True)
+        base = self.report.base or await site.base()
         await self._store(base=base)
         previous = await reports.last_done(self.office.db, self.report)
         if previous and self._would_repeat(previous):
@@ -122,7 +122,8 @@ class Analyst:
         report, roster = self.report, self.office.rosters.of(self.report.project_id)
         role = roster.roles.get(SPECIALISTS.get(report.focus, ""))
         who = role or roster.staff(STAFF)
-        craft = role and roster.render(f"roles/{role.name}.md", role=role, roles=roster.roles, routes=roster.routes)
+        team = {"role": role, "roles": roster.roles, "routes": roster.routes}
+        craft = roster.render(f"roles/{role.name}.md", **team) if role else ""
         rule = role.context if role else ContextRule()
         about = f"{report.focus} {report.question}"
         prompt = roster.render(

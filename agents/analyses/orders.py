@@ -91,7 +91,7 @@ async def end(
 
 
 async def show(tx: Tx, report: Analysis, to: Address | None = None, *, ring: bool = True) -> None:
-    await outbox.post(tx, to or report.address, "report", slot=report.holder, ring=ring, report_id=report.id)
+    await outbox.post(tx, to or report.address, "report", slot=report.holder, ring=ring, page=0, report_id=report.id)
 
 
 async def finding_to_task(tx: Tx, actor: Person, finding_id: int | str, address: Address = OWNER) -> Task:

@@ -1,7 +1,7 @@
 """What a person may see of reports."""
 
-from agents.listing import PAGE, page, scope
 from agents.rights import Right, require
+from agents.views import check_page, scope
 from storage import reports
 from storage.db import Reader
 from storage.people import Person
@@ -36,10 +36,11 @@ async def report_view(db: Reader, person: Person, report_id: int | str) -> Repor
 
 
 async def list_reports(
-    db: Reader, person: Person, project_id: str | None = None, *, limit: int = PAGE, offset: int = 0
+    db: Reader, person: Person, project_id: str | None = None, *, limit: int = 50, offset: int = 0
 ) -> list[ReportView]:
     """Newest first."""
-    found = await reports.newest(db, await scope(db, person, project_id), *page(limit, offset))
+    check_page(limit, offset)
+    found = await reports.newest(db, await scope(db, person, project_id), limit, offset)
     return [await _view(db, report) for report in found]
 
 

@@ -55,7 +55,7 @@ def spec_from_words(cron: str, action: str, text: str, *, once: bool = False) ->
 async def _schedule(config: Config, tx: Tx, request: Request, wanted: Schedule) -> None:
     if not wanted.cron:
         kind = "digest" if wanted.action == Act.DIGEST else "schedules"
-        await outbox.post(tx, request.address, kind, project_id=wanted.project)
+        await outbox.post(tx, request.address, kind, page=0, project_id=wanted.project)
         return
     spec = spec_from_words(wanted.cron, wanted.action, wanted.text, once=wanted.once)
     await propose(tx, request.person, wanted.project, spec, config.now.zone, request.address)
@@ -69,7 +69,7 @@ async def _analyse(tx: Tx, request: Request, wanted: Analyse) -> None:
 async def _note(tx: Tx, request: Request, wanted: Note) -> None:
     if wanted.find:
         search = Search(project_id=wanted.project, words=wanted.text, tags=wanted.tags)
-        await outbox.post(tx, request.address, "backlog", search=search)
+        await outbox.post(tx, request.address, "backlog", page=0, search=search)
         return
     note = await add_note(tx, request.person, wanted.project, wanted.text, wanted.tags, request.material)
     await outbox.post(tx, request.address, "note", slot=note.slot, ring=False, note_id=note.id)

@@ -4,9 +4,8 @@ import time
 
 from agents.approvals import waiting_for
 from agents.budgets import WARN_AT, BudgetView, budget_view
-from agents.listing import scope
 from agents.rights import Right, may
-from agents.views import TaskLine, task_line
+from agents.views import TaskLine, scope, task_line
 from storage import projects, runs, schedules, task_news, tasks
 from storage.approvals import Approval
 from storage.db import Reader

@@ -4,9 +4,9 @@ import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from agents.listing import PAGE, page, scope
 from agents.rights import Right, require
 from agents.schedules.cron import upcoming
+from agents.views import check_page, scope
 from storage import reports, schedules, tasks
 from storage.db import Reader
 from storage.people import Person
@@ -36,16 +36,18 @@ async def schedule_view(db: Reader, zone: ZoneInfo, person: Person, key: int | s
 
 
 async def list_schedules(
-    db: Reader, zone: ZoneInfo, person: Person, project_id: str | None = None, *, limit: int = PAGE, offset: int = 0
+    db: Reader, zone: ZoneInfo, person: Person, project_id: str | None = None, *, limit: int = 50, offset: int = 0
 ) -> list[ScheduleView]:
     """Each with its latest run."""
-    found = await schedules.listed(db, await scope(db, person, project_id), *page(limit, offset))
+    check_page(limit, offset)
+    found = await schedules.listed(db, await scope(db, person, project_id), limit, offset)
     return [await _view(db, zone, schedule, 1) for schedule in found]
 
 
-async def list_runs(db: Reader, person: Person, key: int | str, *, limit: int = PAGE, offset: int = 0) -> list[RunView]:
+async def list_runs(db: Reader, person: Person, key: int | str, *, limit: int = 50, offset: int = 0) -> list[RunView]:
     schedule = await _readable(db, person, key)
-    return [await run_view(db, run) for run in await schedules.runs(db, schedule.id, *page(limit, offset))]
+    check_page(limit, offset)
+    return [await run_view(db, run) for run in await schedules.runs(db, schedule.id, limit, offset)]
 
 
 async def export_schedules(db: Reader, person: Person, project_id: str | None = None) -> list[dict[str, object]]:

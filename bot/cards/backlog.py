@@ -6,10 +6,12 @@ from agents.backlog import HASHTAG, find_notes, note_view, tidy_tags
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Text, bold, joined, lines, rows, text
 from bot.cards.figures import short
-from bot.cards.paging import ROWS, more, offset_of
+from bot.cards.paging import Page
 from bot.locales.words import Words
 from storage.backlog import BacklogNote, Search, Stage
 from storage.outbox import Post
+
+ROWS = 8
 
 
 def _marks(words: Words, note: BacklogNote, shown: str) -> Text:
@@ -47,8 +49,8 @@ async def draw_note(canvas: Canvas, post: Post) -> Card:
 
 
 async def draw_backlog(canvas: Canvas, post: Post) -> Card:
-    words, search = canvas.words, Search.model_validate(post.args["search"])
-    notes = await find_notes(canvas.db, canvas.person, search, limit=ROWS + 1, offset=offset_of(post))
+    words, search, page = canvas.words, Search.model_validate(post.args["search"]), Page(post, ROWS)
+    notes = await find_notes(canvas.db, canvas.person, search, limit=ROWS + 1, offset=page.offset)
     buttons = tuple(
         (
             Button(words.t("Open {id}", id=note.id), "note_show", str(note.id)),
@@ -56,4 +58,6 @@ async def draw_backlog(canvas: Canvas, post: Post) -> Card:
         )
         for note in notes[:ROWS]
     )
-    return Card(lines(bold(words.t("Backlog")), notes_text(words, notes[:ROWS])), buttons + more(words, post, notes))
+    return Card(
+        lines(bold(words.t("Backlog")), notes_text(words, notes[:ROWS])), buttons + page.buttons(more=len(notes) > ROWS)
+    )

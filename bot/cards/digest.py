@@ -3,7 +3,7 @@
 from agents.schedules.digest import Digest, digest
 from bot.cards.canvas import Canvas
 from bot.cards.card import Card, Text, bold, joined, lines, paragraphs
-from bot.cards.figures import money, short, state
+from bot.cards.figures import money, short, state, tappable
 from bot.locales.words import Words
 from storage.outbox import Post
 
@@ -22,14 +22,17 @@ def digest_text(words: Words, news: Digest) -> Text:
         rest = words.t("and {count} more", count=beyond) if beyond > 0 else ""
         return lines(bold(heading), *listed[:LINES_SHOWN], rest) if listed else ()
 
-    waiting = [f"{one.task_id or ''} {short(words.say(one.prompt), 80)}".strip() for one in news.waiting]
-    tickets = [f"{one.id} · {short(one.title, 50)} · {state(words, one)}" for one in news.tickets]
+    waiting = [
+        f"{tappable(one.task_id) if one.task_id else ''} {short(words.say(one.prompt), 80)}".strip()
+        for one in news.waiting
+    ]
+    tickets = [f"{tappable(one.id)} · {short(one.title, 50)} · {state(words, one)}" for one in news.tickets]
     not_run = [f"{one.schedule_id}. {one.name}: {words.say(one.reason)}" for one in news.not_run]
     quiet = [words.t("{project}: no task for {days} days", project=one.project, days=one.days) for one in news.quiet]
     return paragraphs(
         lines(bold(joined(" · ", [words.t("Digest"), news.project])), "" if news.has_news else words.t("Nothing new.")),
         section(words.t("Waiting for you"), waiting),
-        section(words.t("Finished"), [f"{one.id} · {short(one.title, 60)}" for one in news.finished]),
+        section(words.t("Finished"), [f"{tappable(one.id)} · {short(one.title, 60)}" for one in news.finished]),
         section(words.t("New tickets"), tickets),
         section(words.t("Schedules that did not run"), not_run),
         section(words.t("Gone quiet"), quiet),

@@ -7,12 +7,12 @@ from agents.analyses.views import ReportView, list_reports, report_view
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Text, bold, joined, lines, paragraphs, rows, text
 from bot.cards.figures import moment, money, short
-from bot.cards.markdown import markdown
-from bot.cards.paging import ROWS, more, offset_of
+from bot.cards.paging import Page
 from bot.locales.words import Words
 from storage.outbox import Post
 from storage.reports import Focus, Progress, Standing, StoredFinding
 
+ROWS = 8
 SUMMARY_SHOWN = 1200
 
 
@@ -45,8 +45,8 @@ def _standing(words: Words, view: ReportView) -> str:
     if view.repeats is None or not (view.findings or view.fixed):
         return words.t("Findings: {count}", count=len(view.findings))
     new = sum(one.standing is Standing.NEW for one in view.findings)
-    template = {"new": new, "fixed": len(view.fixed), "open": len(view.findings) - new}
-    return words.t("New: {new} · fixed: {fixed} · still open: {open}", **template)
+    counts = {"new": new, "fixed": len(view.fixed), "open": len(view.findings) - new}
+    return words.t("New: {new} · fixed: {fixed} · still open: {open}", **counts)
 
 
 def _marks(words: Words, view: ReportView, finding: StoredFinding) -> str:
@@ -81,6 +81,8 @@ def reports_text(words: Words, views: Sequence[ReportView], zone: ZoneInfo) -> T
 
 
 async def draw_report(canvas: Canvas, post: Post) -> Card:
+    from bot.cards.markdown import markdown  # Slow to import, and the command line has no use for it.
+
     words, view = canvas.words, await report_view(canvas.db, canvas.person, post.args["report_id"])
     if post.collapsed:
         return Card(text(_heading(words, view), " ↓"))
@@ -92,14 +94,12 @@ async def draw_report(canvas: Canvas, post: Post) -> Card:
             if view.ended_at
             else Button(words.t("Stop"), "report_stop", str(view.id))
         )
-        return Card(paragraphs(head, view.reason and words.say(view.reason)), rows([button]))
-    offset = offset_of(post)
-    rest = list(enumerate(view.findings, 1))[offset:]
+        return Card(paragraphs(head, words.say(view.reason) if view.reason else ""), rows([button]))
+    page = Page(post, ROWS)
+    rest = list(enumerate(view.findings, 1))[page.offset :]
     listed = lines(*(f"{number}. {short(one.title, 100)} ({_marks(words, view, one)})" for number, one in rest[:ROWS]))
     tasks = (Button(words.t("Task {number}", number=n), "finding_task", str(one.id)) for n, one in rest[:ROWS])
-    buttons = rows(tasks, 4) + more(words, post, rest)
-    if offset:
-        return Card(paragraphs(head, listed), buttons)
+    buttons = rows(tasks, 4) + page.buttons(more=len(rest) > ROWS)
     summary = view.summary if len(view.summary) <= SUMMARY_SHOWN else view.summary[:SUMMARY_SHOWN] + "…"
     fixed = lines(*("✓ " + short(one.title, 100) for one in view.fixed[:ROWS]))
     file = File(f"{view.project}-{view.focus}-{view.id}.md", report_file(words, view).encode())
@@ -108,8 +108,8 @@ async def draw_report(canvas: Canvas, post: Post) -> Card:
 
 
 async def draw_reports(canvas: Canvas, post: Post) -> Card:
-    project_id = post.args.get("project_id")
-    views = await list_reports(canvas.db, canvas.person, project_id, limit=ROWS + 1, offset=offset_of(post))
+    project_id, page = post.args.get("project_id"), Page(post, ROWS)
+    views = await list_reports(canvas.db, canvas.person, project_id, limit=ROWS + 1, offset=page.offset)
     buttons = rows((Button(str(view.id), "report_show", str(view.id)) for view in views[:ROWS]), 4)
     body = reports_text(canvas.words, views[:ROWS], canvas.settings.zone)
-    return Card(body, buttons + more(canvas.words, post, views))
+    return Card(body, buttons + page.buttons(more=len(views) > ROWS))

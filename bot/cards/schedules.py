@@ -11,12 +11,14 @@ from bot.cards.approval import choice_buttons, decision_line
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, rows, styled, text
 from bot.cards.figures import moment, short
-from bot.cards.paging import ROWS, more, offset_of
+from bot.cards.paging import Page
 from bot.cards.reports import focus_name
 from bot.locales.words import Words
 from storage import approvals, schedules
 from storage.outbox import Post
 from storage.schedules import Act, Spec
+
+ROWS = 8
 
 
 def what(words: Words, spec: Spec) -> str:
@@ -100,14 +102,14 @@ async def draw_schedule(canvas: Canvas, post: Post) -> Card:
 
 
 async def draw_schedules(canvas: Canvas, post: Post) -> Card:
-    words, project_id = canvas.words, post.args.get("project_id")
+    words, project_id, page = canvas.words, post.args.get("project_id"), Page(post, ROWS)
     views = await list_schedules(
-        canvas.db, canvas.settings.zone, canvas.person, project_id, limit=ROWS + 1, offset=offset_of(post)
+        canvas.db, canvas.settings.zone, canvas.person, project_id, limit=ROWS + 1, offset=page.offset
     )
     opening = rows((Button(str(view.id), "schedule_show", str(view.id)) for view in views[:ROWS]), 4)
     recipes = rows([Button(words.t("Recipes"), "recipes", project_id or "")] if may(canvas.person, Right.OWN) else [])
     body = lines(bold(words.t("Schedules")), schedules_text(words, views[:ROWS]))
-    return Card(body, opening + more(words, post, views) + recipes)
+    return Card(body, opening + page.buttons(more=len(views) > ROWS) + recipes)
 
 
 async def draw_proposal(canvas: Canvas, post: Post) -> Card:
@@ -122,15 +124,15 @@ async def draw_proposal(canvas: Canvas, post: Post) -> Card:
 
 
 async def draw_recipes(canvas: Canvas, post: Post) -> Card:
-    words, project_id, offset = canvas.words, post.args["project_id"], offset_of(post)
-    rest = list(enumerate(post.args["recipes"].items()))[offset:]
+    words, project_id, page = canvas.words, post.args["project_id"], Page(post, ROWS)
+    rest = list(enumerate(post.args["recipes"].items()))[page.offset :]
     body = lines(
         bold(words.t("Recipes for {project}", project=project_id)),
         *(text(bold(name), f": {about}") for _, (name, about) in rest[:ROWS]),
         words.t("Tap one to add it, switched off."),
     )
     buttons = (Button(name, "recipe_add", f"{post.id}:{index}") for index, (name, _) in rest[:ROWS])
-    return Card(body, rows(buttons) + more(words, post, rest))
+    return Card(body, rows(buttons) + page.buttons(more=len(rest) > ROWS))
 
 
 async def draw_recipe_projects(canvas: Canvas, post: Post) -> Card:

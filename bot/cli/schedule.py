@@ -50,7 +50,7 @@ async def add(
 
 @schedule.command("list")
 @blocking
-async def list_(project: OneProject = None, limit: Limit = 500, offset: Offset = 0, as_json: AsJson = False) -> None:
+async def list_(project: OneProject = None, limit: Limit = 100, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List schedules with their next time."""
     from agents.schedules.views import list_schedules
 

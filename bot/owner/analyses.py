@@ -22,7 +22,7 @@ def analysis_taps() -> dict[str, Handler]:
 
 
 async def _analyse(tx: Tx, visit: Visit, arg: str) -> None:
-    project_id, words = await project_and_rest(tx, arg, assume=True)
+    project_id, words = await project_and_rest(tx, visit.person, arg, or_only=True)
     first, rest = first_word(words)
     detailed = first.lower() == Depth.DETAILED
     subject = orders.subject_of(project_id or "", rest if detailed else words, detailed=detailed)
@@ -40,7 +40,7 @@ async def _reports(tx: Tx, visit: Visit, arg: str) -> None:
     if arg.isdecimal():
         await _show(tx, visit, arg)
     else:
-        await outbox.post(tx, visit.address, "reports", project_id=arg or None)
+        await outbox.post(tx, visit.address, "reports", page=0, project_id=arg or None)
 
 
 async def _show(tx: Tx, visit: Visit, arg: str) -> None:

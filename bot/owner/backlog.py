@@ -28,18 +28,18 @@ def backlog_taps() -> dict[str, Handler]:
 
 
 async def _note(tx: Tx, visit: Visit, arg: str) -> None:
-    project_id, text = await project_and_rest(tx, arg, assume=True)
+    project_id, text = await project_and_rest(tx, visit.person, arg, or_only=True)
     if not text:
         raise KinError("Say what to note: /note shop dark mode #ui")
     await _show(tx, visit, str((await add_note(tx, visit.person, project_id, text)).id))
 
 
 async def _backlog(tx: Tx, visit: Visit, arg: str) -> None:
-    project_id, words = await project_and_rest(tx, arg)
+    project_id, words = await project_and_rest(tx, visit.person, arg)
     first, rest = first_word(words)
     status = {Stage.ARCHIVED.value: Stage.ARCHIVED, Stage.DONE.value: Stage.DONE}.get(first.lower())
     search = Search(project_id=project_id, words=rest if status else words, status=status)
-    await outbox.post(tx, visit.address, "backlog", search=search)
+    await outbox.post(tx, visit.address, "backlog", page=0, search=search)
 
 
 async def _show(tx: Tx, visit: Visit, arg: str) -> None:

@@ -11,13 +11,12 @@ from agents.schedules.actions import schedule_actions, spec_from_words
 from agents.schedules.department import scheduling
 from agents.schedules.firing import run_now
 from agents.schedules.recipes import add_recipe, recipes
-from bot.cards import paging
 from bot.cards import schedules as cards
 from bot.cards.backlog import draw_backlog, draw_note
 from bot.cards.digest import draw_digest
 from bot.cards.reports import draw_report, draw_reports
 from bot.owner.analyses import analysis_commands, analysis_taps
-from bot.owner.arguments import first_word, post_and_number, project_and_rest
+from bot.owner.arguments import first_word, number, project_and_rest
 from bot.owner.backlog import backlog_commands, backlog_taps
 from bot.owner.desk import Command, Visit
 from bot.parts import Part
@@ -25,7 +24,6 @@ from storage import outbox, projects, schedules
 from storage.db import Tx
 from storage.phrases import KinError, Phrase, phrase
 
-PAGED = ("schedules", "recipes", "report", "reports", "backlog")
 MOST_BUTTONS = 90
 
 
@@ -64,7 +62,6 @@ def schedules_part(office: Office, runner: Runner) -> Part:
         taps={
             **backlog_taps(),
             **analysis_taps(),
-            paging.VERB: _more,
             "schedule_show": _show,
             "schedule_pause": partial(_pause, paused=True),
             "schedule_resume": partial(_pause, paused=False),
@@ -77,14 +74,7 @@ def schedules_part(office: Office, runner: Runner) -> Part:
 
 
 async def _post(kind: str, tx: Tx, visit: Visit, arg: str) -> None:
-    await outbox.post(tx, visit.address, kind, project_id=arg or None)
-
-
-async def _more(tx: Tx, visit: Visit, arg: str) -> None:
-    post, offset = await post_and_number(tx, arg, *PAGED)
-    if post.kind == "recipes":  # The other cards check their reader's rights when they are drawn.
-        require(visit.person, Right.OWN)
-    await outbox.post(tx, visit.address, post.kind, **{**post.args, "offset": offset, "ring": False})
+    await outbox.post(tx, visit.address, kind, page=0, project_id=arg or None)
 
 
 async def _propose(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
@@ -92,7 +82,7 @@ async def _propose(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
         return await _post("schedules", tx, visit, arg)
     if len(arg.split()) == 1:
         return await _show(tx, visit, arg)
-    project_id, rest = await project_and_rest(tx, arg)
+    project_id, rest = await project_and_rest(tx, visit.person, arg)
     if project_id is None and rest[0].isalpha():
         await projects.get(tx, first_word(rest)[0])
     fields = 1 if rest.startswith("@") else 5
@@ -134,11 +124,15 @@ async def _recipes(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
         return
     project = await projects.get(tx, arg or known[0])
     listed = {name: recipe.description for name, recipe in recipes(office.rosters, project.id).items()}
-    await outbox.post(tx, visit.address, "recipes", project_id=project.id, recipes=listed)
+    await outbox.post(tx, visit.address, "recipes", page=0, project_id=project.id, recipes=listed)
 
 
 async def _add_recipe(office: Office, tx: Tx, visit: Visit, arg: str) -> None:
-    post, index = await post_and_number(tx, arg, "recipes")
-    name = dict(enumerate(post.args["recipes"])).get(index, "")
+    """A button has no room for both names, so it points at the post that holds them."""
+    post_id, _, index = arg.partition(":")
+    post = await outbox.get(tx, number(post_id) or 0)
+    if post is None or post.kind != "recipes":
+        raise KinError("That card is out of date. Use the newest one.")
+    name = dict(enumerate(post.args["recipes"])).get(number(index) or 0, "")
     schedule = await add_recipe(tx, office.rosters, visit.person, post.args["project_id"], name)
     await changes.show(tx, schedule, visit.address, ring=False)
