@@ -8,7 +8,7 @@ from storage.reports import NewFinding, Standing, StoredFinding
 from storage.steps import Finding
 
 SEVERITIES = ("critical", "high", "medium", "low")
-MAX_TITLE = 200
+MAX_TITLE = 120
 MAX_DETAIL = 8000
 
 

@@ -23,6 +23,7 @@ class Schedule(Record):
     action: str = ""
     text: str = ""
     once: bool = False
+    detailed: bool = False
 
 
 class Analyse(Record):
@@ -44,12 +45,14 @@ def schedule_actions(config: Config) -> tuple[Action, ...]:
     return Action(Schedule, partial(_schedule, config)), Action(Analyse, _analyse), Action(Note, _note)
 
 
-def spec_from_words(cron: str, action: str, text: str, *, once: bool = False) -> Spec:
+def spec_from_words(cron: str, action: str, text: str, *, once: bool = False, detailed: bool = False) -> Spec:
     """For an analysis, `text` is a focus or a question."""
     if action.lower() not in (Act.ANALYSE, "analyze"):
         return valid_spec(cron=cron, action=action, text=text, once=once)
-    subject = subject_of("", text)
-    return valid_spec(cron=cron, action=action, focus=subject.focus, text=subject.question, once=once)
+    subject = subject_of("", text, detailed=detailed)
+    return valid_spec(
+        cron=cron, action=action, focus=subject.focus, text=subject.question, depth=subject.depth, once=once
+    )
 
 
 async def _schedule(config: Config, tx: Tx, request: Request, wanted: Schedule) -> None:
@@ -57,11 +60,14 @@ async def _schedule(config: Config, tx: Tx, request: Request, wanted: Schedule) 
         kind = "digest" if wanted.action == Act.DIGEST else "schedules"
         await outbox.post(tx, request.address, kind, page=0, project_id=wanted.project)
         return
-    spec = spec_from_words(wanted.cron, wanted.action, wanted.text, once=wanted.once)
+    spec = spec_from_words(wanted.cron, wanted.action, wanted.text, once=wanted.once, detailed=wanted.detailed)
     await propose(tx, request.person, wanted.project, spec, config.now.zone, request.address)
 
 
 async def _analyse(tx: Tx, request: Request, wanted: Analyse) -> None:
+    if not wanted.text.strip():
+        await outbox.post(tx, request.address, "reports", page=0, project_id=wanted.project)
+        return
     subject = subject_of(wanted.project, wanted.text, detailed=wanted.detailed)
     await analyse(tx, request.person, subject, request.address)
 

@@ -44,7 +44,7 @@ class Clock:
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(keep_up(self._office.db, ["schedules", "projects"], self._set_timers))
-                group.create_task(self._follow_zone())
+                group.create_task(keep_up(self._office.db, [], self._follow_zone))
                 group.create_task(self._fire())
         finally:
             self._scheduler.shutdown(wait=False)
@@ -63,12 +63,11 @@ class Clock:
         self._timers = wanted
         self._scheduler.wakeup()  # Its timer does not count the time a laptop slept.
 
-    async def _follow_zone(self) -> None:
+    async def _follow_zone(self) -> float:
         """The settings are a file, so no commit announces a change."""
-        while True:
-            await asyncio.sleep(ZONE_CHECK_SECONDS)
-            if self._timers and next(iter(self._timers.values()))[1] != self._office.config.now.zone:
-                await self._set_timers()
+        if self._timers and next(iter(self._timers.values()))[1] != self._office.config.now.zone:
+            await self._set_timers()
+        return time.time() + ZONE_CHECK_SECONDS
 
     async def _ring(self, schedule_id: int) -> None:
         self._rung.put_nowait(schedule_id)

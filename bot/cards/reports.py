@@ -97,7 +97,7 @@ async def draw_report(canvas: Canvas, post: Post) -> Card:
         return Card(paragraphs(head, words.say(view.reason) if view.reason else ""), rows([button]))
     page = Page(post, ROWS)
     rest = list(enumerate(view.findings, 1))[page.offset :]
-    listed = lines(*(f"{number}. {short(one.title, 100)} ({_marks(words, view, one)})" for number, one in rest[:ROWS]))
+    listed = lines(*(f"{number}. {one.title} ({_marks(words, view, one)})" for number, one in rest[:ROWS]))
     tasks = (Button(words.t("Task {number}", number=n), "finding_task", str(one.id)) for n, one in rest[:ROWS])
     buttons = rows(tasks, 4) + page.buttons(more=len(rest) > ROWS)
     summary = view.summary if len(view.summary) <= SUMMARY_SHOWN else view.summary[:SUMMARY_SHOWN] + "…"

@@ -50,7 +50,7 @@ async def add(
 
 @schedule.command("list")
 @blocking
-async def list_(project: OneProject = None, limit: Limit = 100, offset: Offset = 0, as_json: AsJson = False) -> None:
+async def list_(project: OneProject = None, limit: Limit = 200, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List schedules with their next time."""
     from agents.schedules.views import list_schedules
 
@@ -62,7 +62,8 @@ async def list_(project: OneProject = None, limit: Limit = 100, offset: Offset =
     from bot.cards.schedules import schedules_text
     from bot.locales.words import Words
 
-    return say(plain(schedules_text(Words(), views)))
+    more = f"\nFor any more, add --offset {offset + limit}" if len(views) == limit else ""
+    return say(plain(schedules_text(Words(), views)) + more)
 
 
 @schedule.command()
