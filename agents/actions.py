@@ -24,6 +24,8 @@ class Request:
     """Their own words. Empty when they only forwarded something."""
     material: str
     attachments: tuple[Path, ...]
+    project: str | None = None
+    """The project in whose topic it was written."""
 
 
 @dataclass(frozen=True)

@@ -3,29 +3,32 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 from agents.actions import Action, Request, answer_type
+from agents.conversation import edits, parts
+from agents.conversation.context import intake_prompt, weight
+from agents.conversation.drafts import Drafts
 from agents.departments import Department
 from agents.engine.protocol import Job
+from agents.engine.schema import compact_schema
 from agents.office import Office
-from agents.rights import Right, may, visible
 from agents.runner import Charge, Parked, Runner, why_no_answer
-from agents.team.briefing import clip, material, pictures
+from agents.team.briefing import pictures
 from agents.workers import Jobs, Worker, keep_running
-from storage import events, messages, outbox, people, projects, tasks, waits
+from storage import events, messages, outbox, people, waits
 from storage.db import Tx
-from storage.messages import Message, NewMessage
+from storage.messages import Fate, Message, NewMessage
 from storage.people import Person
 from storage.phrases import KinError, phrase
 
-HISTORY = 12
-HISTORY_SHARE = 500
-NEW_SHARE = 12_000
-TASKS_SHOWN = 20
 MAX_ACTIONS = 20
+MAX_PICTURES = 20
+ENVELOPE_BYTES = 1800  # What the CLI and the template add to a request.
+KEPT = phrase("Your message is kept. I will answer as soon as Claude can be used again.")
+
+Batch = tuple[Message, ...]
 
 
 async def hear(tx: Tx, person: Person, message: NewMessage) -> int:
@@ -42,10 +45,15 @@ class Intake:
         self._runner = runner
         self._actions = {action.kind: action for action in actions}
         self._answer = answer_type(actions)
+        self._schema_bytes = weight(compact_schema(self._answer))
         self.jobs = Jobs(self._wanted)
+        self.drafts = Drafts()
 
     def department(self) -> Department:
-        return Department(workers=(partial(keep_running, self._db, ["messages", "waits"], self.jobs),))
+        return Department(
+            workers=(partial(keep_running, self._db, ["messages", "waits"], self.jobs),),
+            decisions={edits.CORRECTION: partial(edits.send_correction, self._office.rosters)},
+        )
 
     def job(self, prompt: str = "") -> Job[Any]:
         roster = self._office.rosters.of(None)
@@ -53,58 +61,90 @@ class Intake:
         guide = "\n".join(roster.render(f"actions/{kind}.md").strip() for kind in self._actions)
         return replace(job, system=f"{job.system}\n{guide}")
 
-    async def _wanted(self, running: frozenset[Any]) -> dict[tuple[Message, ...], Worker]:
+    async def _wanted(self, running: frozenset[Any]) -> dict[Batch, Worker]:
         """A request is keyed by its messages, so one more of them cancels the run and starts another."""
-        batches: dict[object, list[Message]] = defaultdict(list)
+        grouped: dict[object, list[Message]] = defaultdict(list)
         for message in await messages.pending(self._db):
-            batches[message.address, message.person_id].append(message)
-        waiting = await waits.holders(self._db) if batches else frozenset()
-        ready = [tuple(batch) for batch in batches.values() if not any(one.holder in waiting for one in batch)]
-        return {batch: partial(self._handle, batch) for batch in ready}
+            grouped[message.address, message.person_id].append(message)
+        waiting = await waits.holders(self._db) if grouped else frozenset()
+        return {
+            batch: partial(self._handle, batch)
+            for batch in map(tuple, grouped.values())
+            if batch in running or not any(one.unread or one.holder in waiting for one in batch)
+        }
 
-    async def _handle(self, batch: tuple[Message, ...]) -> None:
+    async def _handle(self, batch: Batch) -> None:
         person = await people.get(self._db, batch[0].person_id or 0)
         if person is None:  # They were removed while their message waited.
             async with self._db.transaction() as tx:
-                return await messages.settle(tx, tuple(message.id for message in batch))
-        request = Request(
-            person=person,
-            address=batch[0].address,
-            text="\n".join(message.text for message in batch if message.text),
-            material="\n\n".join(message.material for message in batch if message.material),
-            attachments=tuple(path for message in batch for path in message.attachments),
-        )
-        job = replace(self.job(await self._prompt(person, batch)), images=pictures(request.attachments))
-        try:
-            outcome = await self._runner.run(job, Charge(batch[0].holder))
-        except Parked:
+                return await messages.settle(tx, _ids(batch))
+        request = await parts.request_of(self._db, person, batch)
+        if (first := await parts.late_for(self._db, batch)) and await self._join(first, batch, request):
             return None
+        try:
+            return await self._ask(batch, request)
+        except Parked:
+            async with self._db.transaction() as tx:
+                if await messages.reassure(tx, batch[0].id):
+                    await outbox.notify(tx, request.address, KEPT, ring=False)
+            return None
+
+    async def _join(self, first: Sequence[Message], batch: Batch, request: Request) -> bool:
+        """Gives late parts to the tasks of their request, or has the whole request read again."""
         async with self._db.transaction() as tx:
-            if not set(batch) <= set(await messages.pending(tx)):
-                return None
-            await messages.settle(tx, tuple(message.id for message in batch))
+            if not await _unchanged(tx, batch):
+                return True
+            if first[0].fate is Fate.ANSWERED:
+                await messages.settle(tx, _ids(first), pending=True)
+                return True
+            try:
+                async with tx.attempt():
+                    opened = await parts.open_tasks(tx, first)
+                    for task in opened:
+                        await parts.add_to_task(tx, self._office.rosters, task, request)
+            except KinError:  # The task can take no more, so the parts are a request of their own.
+                return False
+            if ids := tuple(task.id for task in opened):
+                await messages.settle(tx, _ids(batch), fate=Fate.ACTED, tasks=ids)
+                notice = phrase("Added to {task}.", task=", ".join(ids))
+                await outbox.notify(tx, request.address, notice, task_id=ids[0], ring=False)
+            return bool(ids)
+
+    async def _ask(self, batch: Batch, request: Request) -> None:
+        job = self.job()
+        taken = weight(job.system) + self._schema_bytes + ENVELOPE_BYTES
+        prompt = await intake_prompt(self._office, request, batch, taken)
+        job = replace(job, prompt=prompt, images=pictures(request.attachments)[-MAX_PICTURES:])
+        with self.drafts.writing(request.address) as draft:
+            outcome = await self._runner.run(job, Charge(batch[0].holder), draft.listen)
+        async with self._db.transaction() as tx:
+            if not await _unchanged(tx, batch):
+                return
+            before = await events.last_id(tx)
             if outcome.answer is None:
                 notice = phrase(
                     "{cause}\nNothing was done. Write again, or use /new.",
                     cause=why_no_answer("Intake", outcome),
                 )
                 await outbox.notify(tx, request.address, notice)
-            else:
-                await self._act(tx, request, outcome.answer.reply, outcome.answer.actions)
-        return None
+            acted = outcome.answer and await self._act(tx, request, outcome.answer.reply, outcome.answer.actions)
+            fate = Fate.ACTED if acted else Fate.ANSWERED
+            await messages.settle(tx, _ids(batch), fate=fate, tasks=await messages.tasks_touched(tx, before))
 
-    async def _act(self, tx: Tx, request: Request, reply: str, wanted: Sequence[Any]) -> None:
+    async def _act(self, tx: Tx, request: Request, reply: str, wanted: Sequence[Any]) -> bool:
+        """Whether any action was carried out."""
         if reply.strip():
             await outbox.post(tx, request.address, "reply", text=reply)
-        done = []
+        done, acted = [], False
         for one in wanted[:MAX_ACTIONS]:
-            action = self._actions[one.kind]
+            action, before = self._actions[one.kind], await events.last_id(tx)
             try:
                 if not request.text.strip() and not action.on_material:
                     raise KinError("Forwarded text gives no orders. Tell me what to do with it.")
                 async with tx.attempt():
                     await action.perform(tx, request, one)
-                done.append(f"[{one.kind} done]")
+                done.append(f"[{' '.join([one.kind, *await messages.tasks_touched(tx, before)])} done]")
+                acted = True
             except KinError as error:
                 await outbox.notify(tx, request.address, error.phrase)
                 done.append(f"[{one.kind} refused: {error}]")
@@ -112,24 +152,14 @@ class Intake:
             notice = phrase("I took the first {most} requests. Send the rest again.", most=MAX_ACTIONS)
             await outbox.notify(tx, request.address, notice)
         await messages.add(tx, NewMessage(address=request.address, text=" ".join([reply, *done])), None)
+        return acted
 
-    async def _prompt(self, person: Person, batch: Sequence[Message]) -> str:
-        db = self._db
-        known = [project for project in await projects.active(db) if may(person, Right.READ, project.id)]
-        history = await messages.recent(db, batch[0].address, HISTORY)
-        share = NEW_SHARE // len(batch)
-        return self._office.rosters.of(None).render(
-            "messages/intake.md",
-            projects=known,
-            about_length=160 if len(known) <= 20 else 60,
-            tasks=await tasks.newest(db, projects=visible(person), limit=TASKS_SHOWN),
-            history=[
-                (
-                    "You" if one.person_id is None else "Person",
-                    f"{clip(one.text, HISTORY_SHARE)} {material(one.material, HISTORY_SHARE)}".strip(),
-                )
-                for one in history
-            ],
-            messages=[(one, clip(one.text, max(share, 4096)), material(one.material, share)) for one in batch],
-            now=datetime.now(self._office.config.now.zone).strftime("%a %Y-%m-%d %H:%M %Z"),
-        )
+
+def _ids(batch: Sequence[Message]) -> tuple[int, ...]:
+    return tuple(message.id for message in batch)
+
+
+async def _unchanged(tx: Tx, batch: Batch) -> bool:
+    """Nothing was added, edited or stopped since the batch was read."""
+    whose = batch[0].address, batch[0].person_id
+    return batch == tuple(one for one in await messages.pending(tx) if (one.address, one.person_id) == whose)

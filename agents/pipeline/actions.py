@@ -24,6 +24,7 @@ class CreateTask(Record):
     priority: PriorityName = "normal"
     feature: str = ""
     after: tuple[str, ...] = ()
+    replaces: str = ""
 
 
 class Steer(Record):
@@ -45,7 +46,7 @@ async def _create(tx: Tx, request: Request, wanted: CreateTask) -> None:
         raise KinError("A task needs a title.")
     ordered = bool(request.text.strip())
     new = NewTask(
-        project_id=wanted.project or None,
+        project_id=wanted.project or request.project,
         title=wanted.title,
         brief=wanted.brief,
         original=request.text,
@@ -72,6 +73,14 @@ async def _create(tx: Tx, request: Request, wanted: CreateTask) -> None:
     task = await lifecycle.open_task(tx, request.person, new, needs=tuple(needs), draft=not ordered)
     if not ordered:
         await lifecycle.offer_start(tx, task)
+    elif (offer := await tasks.find(tx, wanted.replaces)) and _is_offer_for(offer, request):
+        await steering.cancel(tx, request.person, offer.id)
+
+
+def _is_offer_for(task: Task, request: Request) -> bool:
+    """Whether it is a draft made of this request's own material, so that dropping it loses nothing."""
+    carried = task.material in request.material and set(task.attachments) <= set(request.attachments)
+    return task.status is tasks.Status.DRAFT and task.created_by == request.person.id and carried
 
 
 async def _named(tx: Tx, name: str) -> Task | None:

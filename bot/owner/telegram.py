@@ -1,44 +1,65 @@
 """The owner's bot. It serves the people who were let in, and does nothing at all for anyone else."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any
 
 from loguru import logger
 
 from agents import pairing
+from agents.conversation.edits import edit
 from agents.intake import Intake
 from agents.office import Office
 from agents.workers import keep_up
-from bot.owner.desk import Visit
+from bot.owner.desk import SECRET_STRUCK, Visit
+from bot.owner.furnishing import Furnisher
+from bot.owner.gathering import Gatherer
+from bot.owner.reading import message_of, refusal
+from bot.owner.ringing import is_quiet, tell_trouble
+from bot.owner.voice import Transcriber, whisper
+from bot.owner.writing import show_writing
 from bot.parts import Chat, Part
-from bot.telegram.incoming import Other, Sender, Tapped, Written, parse
+from bot.telegram.incoming import Other, Sender, Tapped, Written, parse, without_secrets
 from bot.telegram.line import Line
 from bot.telegram.pacing import Pace
 from bot.telegram.polling import poll
 from bot.telegram.sender import deliver
-from storage import inbox, outbox, people
+from storage import inbox, messages, outbox, people
 from storage.db import Tx
 from storage.inbox import Arrival
 from storage.messages import NewMessage
 from storage.outbox import OWNER, Address
 from storage.people import Person
-from storage.phrases import Phrase, phrase
+from storage.phrases import KinError, Phrase, phrase
 from storage.secrets import Secrets
 
 CHANNEL = OWNER.channel
+BURST_SECONDS = 1
 Courtesy = Callable[[], Coroutine[Any, Any, None]]
 
 
 class OwnerBot:
     def __init__(
-        self, office: Office, line: Line, chat: Chat, parts: Sequence[Part], intake: Intake, pace: Pace
+        self,
+        office: Office,
+        line: Line,
+        chat: Chat,
+        parts: Sequence[Part],
+        intake: Intake,
+        pace: Pace,
+        transcribe: Transcriber | None = None,
     ) -> None:
         self._office = office
         self._db = office.db
         self._line = line
         self._chat = chat
-        self._intake = intake
+        self._gatherer = Gatherer(office, line, chat.desk, transcribe or partial(whisper, office))
+        self._secrets = Secrets(office.home)
+        self._owner_language = "en"
+        self._greeted_at: dict[int, float] = {}
+        intake.drafts.screens[CHANNEL] = partial(show_writing, office, line)
         self._pace = pace
         self._updates = {kind: handler for part in parts for kind, handler in part.updates.items()}
         self._screens = [screen for part in parts for screen in part.screens]
@@ -50,6 +71,8 @@ class OwnerBot:
                 poll(self._db, self._line, CHANNEL, screen=self._screen, report=self._report, pace=self._pace)
             )
             group.create_task(keep_up(self._db, ["inbox"], self._read_inbox))
+            group.create_task(self._gatherer.run())
+            group.create_task(Furnisher(self._office, self._line, self._chat, self._pace).run())
             group.create_task(
                 deliver(
                     self._db,
@@ -58,7 +81,9 @@ class OwnerBot:
                     self._chat.painter.draw,
                     home_chat=self._home_chat,
                     tables=("people",),
-                    secrets=Secrets(self._office.home).values,
+                    quiet=lambda: is_quiet(self._office.config.now, time.time()),
+                    secrets=self._secrets.values,
+                    say=lambda text: self._chat.painter.languages.of(self._owner_language).say(text),
                     pace=self._pace,
                 )
             )
@@ -66,17 +91,37 @@ class OwnerBot:
     def _screen(self, raw: dict[str, Any]) -> dict[str, Any]:
         for screen in self._screens:
             raw = screen(raw)
+        raw = without_secrets(raw, self._known_secrets())
+        if isinstance(update := parse(raw), Written):
+            self._tasks.create_task(self._show_seen(update))
         return raw
 
+    def _known_secrets(self) -> list[str]:
+        try:
+            return self._secrets.values()
+        except KinError:  # A damaged file must not cost a message. Secrets are still known by their shape.
+            return []
+
+    async def _show_seen(self, written: Written) -> None:
+        """It goes out before the update is stored: Telegram would send the update again after a crash."""
+        silent = written.edited or written.had_secret or written.text.startswith("/") or refusal(written)
+        if silent or not written.private or written.sender.id <= 0 or not await people.get(self._db, written.sender.id):
+            return
+        last, self._greeted_at[written.chat] = self._greeted_at.get(written.chat, 0), time.monotonic()
+        if not (written.album or written.forwarded_from) or time.monotonic() - last > BURST_SECONDS:
+            await self._line.react(written.chat, written.message_id, "👀")
+
     async def _home_chat(self) -> int | None:
+        """The sender asks before each post, which keeps its language current too."""
         owner = await people.first_owner(self._db)
+        self._owner_language = owner.language if owner else "en"
         return owner.id if owner else None
 
     async def _report(self, trouble: Phrase | None) -> None:
         if trouble:
             logger.warning("{}", trouble)
             async with self._db.transaction() as tx:
-                await outbox.notify(tx, OWNER, trouble)
+                await tell_trouble(tx, trouble)
 
     async def _read_inbox(self) -> None:
         for arrival in await inbox.unhandled(self._db, CHANNEL):
@@ -117,17 +162,28 @@ class OwnerBot:
         return await self._written(tx, visit, update)
 
     async def _written(self, tx: Tx, visit: Visit, written: Written) -> Courtesy | None:
+        message = message_of(written, visit.address)
+        if written.had_secret:
+            await outbox.notify(tx, visit.address, SECRET_STRUCK)
         if written.edited:
-            return None
-        if written.media or written.unreadable or not written.text:
-            await outbox.notify(tx, visit.address, phrase("I cannot read that. Write it as text."))
-            return None
+            await edit(tx, self._office.rosters, visit.person, message)
+        else:
+            await self._receive(tx, visit, written, message)
+        return partial(self._erase, written) if written.had_secret else None
+
+    async def _receive(self, tx: Tx, visit: Visit, written: Written, message: NewMessage) -> None:
+        if problem := refusal(written):
+            await outbox.notify(tx, visit.address, problem)
+            if not written.text:
+                return
         reply_to = await outbox.post_of(tx, CHANNEL, written.chat, written.reply_to) if written.reply_to else None
-        own, material = ("", written.text) if written.forwarded_from else (written.text, written.quote)
-        message = NewMessage(address=visit.address, text=own, material=material)
-        if await self._chat.desk.receive(tx, visit, message, reply_to):
-            return lambda: self._line.react(written.chat, written.message_id, "👀")
-        return None
+        if written.reply_to and (own := await messages.by_origin(tx, visit.address, written.reply_to)):
+            about = own.tasks[0] if own.tasks else None
+            message = message.model_copy(update={"attachments": own.attachments, "about": about})
+        await self._chat.desk.receive(tx, visit, message, reply_to)
+
+    async def _erase(self, written: Written) -> None:
+        await self._line.delete(written.chat, written.message_id)
 
     async def _pair(self, tx: Tx, written: Written) -> None:
         command, _, code = written.text.partition(" ")

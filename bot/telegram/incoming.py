@@ -1,5 +1,6 @@
 """A raw update as what a person did. Only the fields Kin uses are read, so new ones do no harm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,9 +9,12 @@ from pydantic import Field, ValidationError
 
 from bot.telegram.flattening import Link, expanded, flattened
 from storage.record import Record
+from storage.secrets import redact
 
 MediaKind = Literal["photo", "voice", "audio", "video_note", "document"]
 
+_MESSAGES = ("message", "edited_message")
+_STRUCK = "kin_struck"
 _FILES: tuple[MediaKind, ...] = ("voice", "audio", "video_note", "document")
 # An animation also comes as a document, and a venue as a location.
 _UNREADABLE = (
@@ -57,6 +61,7 @@ class Written:
     quote: str = ""
     media: Media | None = None
     unreadable: str | None = None
+    had_secret: bool = False
 
 
 @dataclass(frozen=True)
@@ -169,12 +174,35 @@ def parse(raw: dict[str, Any]) -> Written | Tapped | Other:
     try:
         if kind == "callback_query":
             return _tapped(_Tap.model_validate(raw[kind]))
-        if kind in ("message", "edited_message"):
+        if kind in _MESSAGES:
             return _written(raw[kind], edited=kind != "message") or Other("service", raw)
     except (ValidationError, RecursionError, UnicodeError):
         logger.warning("Update {} is malformed", raw.get("update_id"))
         return Other("malformed", raw)
     return Other(kind, raw)
+
+
+def without_secrets(raw: dict[str, Any], known: Sequence[str]) -> dict[str, Any]:
+    """The update with keys and tokens struck out, fit to be stored."""
+    for kind in _MESSAGES:
+        if kind in raw and (clean := _struck(raw[kind], known)) != raw[kind]:
+            own = any(clean.get(name) != raw[kind].get(name) for name in ("text", "caption", "rich_message"))
+            return raw | {kind: clean | ({_STRUCK: True} if own else {})}
+    return raw
+
+
+def _struck(value: Any, known: Sequence[str]) -> Any:
+    if isinstance(value, str):
+        return redact(value, known)
+    if isinstance(value, list):
+        return [_struck(item, known) for item in value]
+    if not isinstance(value, dict):
+        return value
+    clean = {name: _struck(item, known) for name, item in value.items()}
+    for words, marks in (("text", "entities"), ("caption", "caption_entities")):
+        if marks in clean and clean.get(words) != value.get(words):  # The offsets no longer hold.
+            clean[words] = redact(expanded(value[words], map(Link.model_validate, clean.pop(marks))), known)
+    return clean
 
 
 def _tapped(tap: _Tap) -> Tapped:
@@ -210,6 +238,7 @@ def _written(raw: dict[str, Any], *, edited: bool) -> Written | None:
         quote=quoted.words if quoted else "",
         media=media,
         unreadable=unreadable,
+        had_secret=_STRUCK in raw,
     )
 
 

@@ -1,0 +1,89 @@
+"""An edited message replaces what has not started, and is offered as a correction to what has."""
+
+from agents.approvals import DISCARD, ask
+from agents.conversation.parts import open_tasks
+from agents.pipeline import steering
+from agents.pipeline.rework import plan_again
+from agents.rights import Right, may
+from agents.team.briefing import clip
+from agents.team.roster import Rosters
+from storage import messages, outbox, people, tasks
+from storage.approvals import Approval, Choice, Proposal
+from storage.db import Tx
+from storage.messages import Fate, Message, NewMessage
+from storage.people import Person
+from storage.phrases import phrase
+from storage.steps import Note
+from storage.tasks import Status, Task
+
+CORRECTION = "correction"
+SEND = Choice(key="send", label=phrase("Send"), tone="primary")
+NOT_STARTED = (Status.DRAFT, Status.PLANNING, Status.PLAN_REVIEW, Status.QUEUED)
+SHOWN = 3000
+
+
+async def edit(tx: Tx, rosters: Rosters, person: Person, edited: NewMessage) -> None:
+    """It never runs a command."""
+    old = await messages.by_origin(tx, edited.address, edited.origin or 0)
+    text = messages.struck(edited).text
+    if old is None or old.text == text or not text:
+        return
+    await messages.rewrite(tx, old.model_copy(update={"text": text}))
+    if old.pending:
+        return
+    affected = [task for task in await open_tasks(tx, [old]) if may(person, Right.WORK, task.project_id)]
+    for task in affected:
+        await _correct(tx, rosters, task, old, text)
+    if affected:
+        return
+    if old.fate is Fate.DIRECT or text.startswith("/") or not may(person, Right.OWN):
+        notice = phrase("An edit does not repeat what was already done. Send it as a new message.")
+        await outbox.notify(tx, old.address, notice, ring=False)
+        return
+    prompt = phrase("You edited a message that I had answered. Send it again as it reads now?")
+    proposal = Proposal(
+        kind=CORRECTION,
+        prompt=prompt,
+        choices=(SEND, DISCARD),
+        detail=clip(text, SHOWN),
+        data={"text": text},
+        address=old.address,
+    )
+    await ask(tx, proposal)
+
+
+async def _correct(tx: Tx, rosters: Rosters, task: Task, old: Message, text: str) -> None:
+    roster = rosters.of(task.project_id)
+    note = roster.render("messages/correction.md", before=old.text, after=text)
+    if task.status not in NOT_STARTED:
+        proposal = Proposal(
+            kind=CORRECTION,
+            prompt=phrase("You edited a message, and {task} has already started. Send the correction?", task=task.id),
+            choices=(SEND, DISCARD),
+            detail=clip(text, SHOWN),
+            data={"text": note},
+            address=old.address,
+            project_id=task.project_id,
+            task_id=task.id,
+        )
+        await ask(tx, proposal)
+        return
+    if old.text:
+        await tasks.change(tx, task.id, original=task.original.replace(old.text, text))
+    if task.status is Status.DRAFT:
+        await steering.tell(tx, roster, task, note)
+    else:
+        await plan_again(tx, task, Note(kind="owner", text=note))
+    notice = phrase("{task} now follows your edit.", task=task.id)
+    await outbox.notify(tx, old.address, notice, task_id=task.id, ring=False)
+
+
+async def send_correction(rosters: Rosters, tx: Tx, approval: Approval) -> None:
+    person = await people.get(tx, approval.decided_by or 0)
+    if person is None or approval.choice != SEND.key:
+        return
+    if approval.task_id:
+        task = await tasks.get(tx, approval.task_id)
+        await steering.tell(tx, rosters.of(task.project_id), task, approval.data["text"])
+    else:
+        await messages.add(tx, NewMessage(address=approval.address, text=approval.data["text"]), person.id)

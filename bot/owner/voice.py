@@ -1,0 +1,60 @@
+"""Speech as text, and telling a transcript from what a speech model makes up out of noise."""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from loguru import logger
+
+from agents.office import Office
+from storage.phrases import KinError
+
+Transcriber = Callable[[Path], Awaitable[str]]
+
+MOST_SECONDS = 1800
+# Whisper learnt from subtitles, and hears their credits in silence.
+_CREDITS = re.compile(
+    r"\W*((subtitles|captions|subtitled|transcribed|transcription) (made |provided )?by|thanks? (you )?for watching"
+    r"|please subscribe|(редактор|автор) субтитров|субтитры (сделал|создавал|делал|подогнал|предоставил)"
+    r"|продолжение следует|спасибо за просмотр|(you|music|музыка|blank_audio)\W*$)|.*amara\.org",
+    re.IGNORECASE,
+)
+
+
+def is_suspect(transcript: str) -> bool:
+    words = re.findall(r"\w+", transcript.lower())
+    looping = len(words) >= 8 and len(set(words)) <= len(words) ** 0.5
+    return not words or looping or bool(_CREDITS.match(transcript))
+
+
+async def whisper(office: Office, recording: Path) -> str:
+    if find_spec("faster_whisper") is None:
+        raise KinError(
+            "Voice needs the voice extra. Install it on Kin's machine with: {command}\nUntil then, please type.",
+            command="uv tool install 'kin-bot[voice]'",
+        )
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", Path(__file__).with_name("whisper.py")),
+        *(os.path.expanduser(office.config.now.voice_model), office.home.folder("cache", ".voice"), recording),  # noqa: PTH111
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        env={
+            name: value for name, value in os.environ.items() if not name.startswith(("KIN_", "ANTHROPIC_", "CLAUDE_"))
+        },
+    )
+    try:
+        out, err = await asyncio.wait_for(process.communicate(), MOST_SECONDS)
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode:
+        said = err.decode(errors="replace").strip()
+        logger.warning("Transcribing failed: {}", said[-2000:])
+        raise RuntimeError(said.rpartition("\n")[2] or f"exit code {process.returncode}")
+    return out.decode(errors="replace")

@@ -1,0 +1,23 @@
+"""A program of its own that prints what a recording says, so the speech model is in memory only while it runs.
+
+Its arguments are a model's name or folder, the folder for downloaded models, and the recording.
+"""
+
+import sys
+
+LEAST_CONFIDENCE = -1.0  # Whisper's own threshold for a failed decoding.
+
+
+def main(model: str, downloads: str, recording: str) -> None:
+    from faster_whisper import WhisperModel, decode_audio
+
+    audio = decode_audio(recording)
+    whisper = WhisperModel(model, device="cpu", compute_type="int8", download_root=downloads)
+    segments = list(whisper.transcribe(audio, vad_filter=True, condition_on_previous_text=False)[0])
+    # Leaving out only the doubtful parts could drop a "do not", so it is all or nothing.
+    if segments and sum(segment.avg_logprob for segment in segments) / len(segments) >= LEAST_CONFIDENCE:
+        sys.stdout.buffer.write("".join(segment.text for segment in segments).encode())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
