@@ -64,7 +64,7 @@ async def test_big_runs_take_turns_with_the_last_money_and_a_small_call_does_not
 
 async def test_a_run_is_stopped_when_its_researcher_has_spent_what_they_shared(bench):
     async with bench.db.transaction() as tx:
-        task = await tasks.add(tx, NewTask(title="Research", brief=""), 0)
+        task = await tasks.add(tx, NewTask(project_id=None, title="Research", brief=""), 0)
         step_id = await tx.insert("steps", task_id=task.id, spec={})
     look = tool("Read", file_path="nothing")
     held = Held(look)
