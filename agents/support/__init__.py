@@ -1,0 +1,1 @@
+"""The support desk: the one place where strangers reach Kin."""

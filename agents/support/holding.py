@@ -1,0 +1,105 @@
+"""What waits for a person in a conversation: a reply to approve, or a matter to answer. It all shares one card."""
+
+from agents.approvals import APPROVE, DISCARD, ask, withdraw
+from agents.support import lines, notices, outbound
+from agents.support.notices import MATTER, REPLY
+from storage import conversations, desk_traces, outbox, people
+from storage.approvals import Approval, Choice, Proposal
+from storage.conversations import Author, Conversation, Fate, Standing
+from storage.db import Tx
+from storage.outbox import OWNER, Address
+from storage.phrases import KinError, Phrase, phrase
+
+EDIT = Choice(key="edit", label=phrase("Edit"), asks=phrase("Write the reply. The client gets it word for word."))
+ANSWER = Choice(key="reply", label=phrase("Reply"), asks=EDIT.asks)
+DISMISS = Choice(key="dismiss", label=phrase("Dismiss"))
+
+
+async def hold(
+    tx: Tx, conversation: Conversation, kind: str, prompt: Phrase, text: str, task_id: str | None = None, **data: object
+) -> None:
+    """A newer reply or matter takes the place of the last. Each reply about a fix stands by itself."""
+    replaced = await drop(tx, conversation, kind) if kind in (REPLY, MATTER) else False
+    proposal = Proposal(
+        kind=kind,
+        prompt=prompt,
+        choices=(ANSWER, DISMISS) if kind == MATTER else (APPROVE, EDIT, DISCARD),
+        detail=text,
+        data={"conversation": conversation.id, **data},
+        address=outbound.relay_address(conversation),
+        project_id=conversation.project_id,
+        task_id=task_id,
+        slot=conversation.slot,
+    )
+    await notices.announce(tx, await ask(tx, proposal), replaces=replaced)
+
+
+async def hold_reply(tx: Tx, conversation: Conversation, text: str, doubt: Phrase | None, author: Author) -> None:
+    prompt = phrase("Send this to {client}?", client=conversation.label)
+    await hold(tx, conversation, REPLY, with_doubt(prompt, doubt), text, author=author)
+
+
+def with_doubt(prompt: Phrase, doubt: Phrase | None) -> Phrase:
+    return phrase("{question}\n⚠️ {doubt}", question=prompt, doubt=doubt) if doubt else prompt
+
+
+async def raise_matter(tx: Tx, conversation: Conversation, why: Phrase) -> None:
+    await hold(tx, conversation, MATTER, phrase("{client} needs you.\n{why}", client=conversation.label, why=why), "")
+
+
+async def hand_over(tx: Tx, conversation: Conversation, why: Phrase) -> None:
+    """The owner's card is stored together with the client's notice of it, and the client never learns `why`."""
+    await drop(tx, conversation, REPLY)
+    await raise_matter(tx, conversation, why)
+    await outbound.tell(tx, conversation, lines.HANDED_OVER)
+
+
+async def hand_over_pending(tx: Tx, conversation: Conversation, why: Phrase) -> None:
+    if batch := await conversations.pending(tx, conversation.id):
+        await conversations.settle(tx, batch, Fate.HANDED)
+        await hand_over(tx, conversation, why)
+
+
+async def drop(tx: Tx, conversation: Conversation, *kinds: str) -> bool:
+    stale = [one for one in await desk_traces.pending_in(tx, conversation.slot) if one.kind in kinds]
+    for approval in stale:
+        await withdraw(tx, approval)
+    return bool(stale)
+
+
+async def send_own(tx: Tx, conversation: Conversation, text: str, to: Address | None, fixes: int | None = None) -> None:
+    """Sends what a person wrote, and offers it at `to` as a FAQ entry."""
+    if conversation.standing is Standing.BLOCKED:
+        raise KinError("{client} is blocked. Unblock them first.", client=conversation.label)
+    if not text.strip():
+        raise KinError("The message is empty.")
+    await drop(tx, conversation, REPLY, MATTER)
+    message_id = await outbound.send(tx, conversation, Author.TEAM, text.strip(), fixes=fixes)
+    if to and conversation.bot_id:
+        slot = f"faq:{conversation.id}"
+        await outbox.post(
+            tx, to, "client_sent", slot=slot, ring=False, conversation=conversation.id, message=message_id
+        )
+
+
+async def decider_address(tx: Tx, approval: Approval) -> Address:
+    owner, by = await people.first_owner(tx), approval.decided_by or 0
+    return OWNER if by <= 0 or (owner and owner.id == by) else Address(chat=by)
+
+
+async def carry_out(tx: Tx, approval: Approval) -> None:
+    conversation = await conversations.find(tx, approval.data["conversation"])
+    if conversation is None or conversation.standing is Standing.BLOCKED:
+        return
+    if approval.choice == APPROVE.key:
+        await outbound.send(tx, conversation, Author(approval.data["author"]), approval.detail)
+    elif approval.comment and approval.choice in (EDIT.key, ANSWER.key):
+        await send_own(tx, conversation, approval.comment, await decider_address(tx, approval))
+    await show_remaining(tx, conversation)
+
+
+async def show_remaining(tx: Tx, conversation: Conversation) -> None:
+    """The next thing gets a fresh card, so that it never appears under a thumb that has just tapped."""
+    if waiting := await desk_traces.pending_in(tx, conversation.slot):
+        await notices.show(tx, waiting[-1], waiting[-1].address, ring=False)
+    await outbox.redraw(tx, notices.QUEUE)

@@ -1,0 +1,125 @@
+"""A client's message, as far as code can take it: the limits, the keywords and the acknowledgement."""
+
+import re
+import time
+from dataclasses import dataclass
+
+from agents.support import holding, leaks, lines, outbound, ticketing
+from storage import conversations, desks, events, tickets
+from storage.conversations import Author, Conversation, Fate, Standing
+from storage.db import Tx
+from storage.desks import ClientBot, Desk, Replies
+from storage.phrases import Phrase, phrase, verbatim
+from storage.secrets import redact
+from storage.tickets import Stage
+
+LONGEST_MESSAGE = 4096
+CLIENT_A_MINUTE = 20
+CLIENT_A_DAY = 300
+AGENTS_A_CLIENT_A_DAY = 50
+AGENTS_A_BOT_AN_HOUR = 600
+DAY, HOUR = 86_400, 3600
+VISIT_SECONDS = 6 * HOUR
+BURST_SECONDS = 20
+LONGEST_NAME = 40
+_GREETING = re.compile(r"/(start|help)(@\w+)?(\s+[\w-]+)?")
+
+
+@dataclass(frozen=True)
+class Incoming:
+    chat: int
+    name: str
+    language: str | None
+    text: str
+    picture: str | None = None
+    """The transport's id of a picture to fetch."""
+    unreadable: bool = False
+
+
+def language_of(text: str, declared: str | None) -> str:
+    """Many who write in Russian keep their apps in English."""
+    cyrillic = len(re.findall("[а-яё]", text.lower())) > len(re.findall("[a-z]", text.lower()))
+    return "ru" if cyrillic and (declared or "en").startswith("en") else declared or "en"
+
+
+async def receive(tx: Tx, bot: ClientBot, incoming: Incoming) -> None:
+    conversation = await _conversation(tx, bot, incoming)
+    if conversation.standing is Standing.BLOCKED:
+        return
+    now = time.time()
+    today = await conversations.written_since(tx, conversation.id, now - DAY)
+    if len(today) >= CLIENT_A_DAY or sum(at > now - 60 for at in today) >= CLIENT_A_MINUTE:
+        if conversation.warned_at < now - 60:
+            await conversations.change(tx, conversation.id, warned_at=now)
+            await outbound.tell(tx, conversation, lines.TOO_FAST)
+        return
+    desk, text = await desks.get(tx, bot.project_id), redact(incoming.text.strip())
+    if conversation.standing is Standing.TAKEN:
+        await _store(tx, conversation, text, Fate.HANDED, incoming.picture)
+        await holding.raise_matter(tx, conversation, phrase("You have taken over this conversation."))
+    elif line := _fixed_answer(desk, text, incoming):
+        await _store(tx, conversation, text, Fate.ANSWERED, None)
+        await outbound.tell(tx, conversation, line)
+    elif why := await _for_a_person(tx, conversation, desk, text, len(today)):
+        await _store(tx, conversation, text, Fate.HANDED, incoming.picture)
+        await holding.hand_over(tx, conversation, why)
+    else:
+        await _acknowledge(tx, conversation, desk)
+        await _store(tx, conversation, text, Fate.PENDING, incoming.picture)
+        if incoming.unreadable:
+            await outbound.tell(tx, conversation, lines.UNREADABLE)
+
+
+async def still_broken(tx: Tx, bot: ClientBot, chat: int, ticket_id: int) -> None:
+    """The button under a reply about a fix. It works once, and only for the client who got that reply."""
+    conversation = await conversations.in_chat(tx, bot.project_id, bot.id, chat)
+    ticket = await tickets.find(tx, ticket_id)
+    if not (conversation and ticket) or ticket.conversation_id != conversation.id:
+        return
+    if ticket.stage is Stage.ANSWERED and conversation.standing is not Standing.BLOCKED:
+        await ticketing.reopen(tx, ticket, "")
+        await outbound.tell(tx, conversation, lines.REOPENED)
+
+
+async def _conversation(tx: Tx, bot: ClientBot, incoming: Incoming) -> Conversation:
+    known = await conversations.in_chat(tx, bot.project_id, bot.id, incoming.chat)
+    language = language_of(incoming.text, known.language if known else incoming.language)
+    if known is None:
+        name = " ".join(leaks.plain(incoming.name).split())[:LONGEST_NAME]
+        return await conversations.add(tx, bot.project_id, name, language, bot_id=bot.id, chat=incoming.chat)
+    if language != known.language:
+        await conversations.change(tx, known.id, language=language)
+    return known.model_copy(update={"language": language})
+
+
+def _fixed_answer(desk: Desk, text: str, incoming: Incoming) -> Phrase | None:
+    if _GREETING.fullmatch(text):
+        return verbatim(desk.welcome) if desk.welcome else lines.WELCOME
+    if len(text) > LONGEST_MESSAGE:
+        return lines.TOO_LONG
+    return None if text or incoming.picture else lines.UNREADABLE
+
+
+async def _for_a_person(tx: Tx, conversation: Conversation, desk: Desk, text: str, today: int) -> Phrase | None:
+    if keyword := leaks.keyword_in(text, desk.keywords):
+        return phrase("They wrote “{keyword}”.", keyword=keyword)
+    if today >= AGENTS_A_CLIENT_A_DAY:
+        return phrase("They wrote more than {most} messages in a day.", most=AGENTS_A_CLIENT_A_DAY)
+    if await conversations.taken_on_since(tx, conversation.project_id, time.time() - HOUR) >= AGENTS_A_BOT_AN_HOUR:
+        return phrase("This bot got more than {most} messages in an hour.", most=AGENTS_A_BOT_AN_HOUR)
+    return None
+
+
+async def _acknowledge(tx: Tx, conversation: Conversation, desk: Desk) -> None:
+    """The questions are asked once a visit, and a burst, such as an album, is acknowledged once."""
+    now, review = time.time(), desk.replies is Replies.REVIEW
+    last = await conversations.messages(tx, conversation.id, 1, fates=(Fate.PENDING, Fate.PASSED))
+    if not last or last[0].created_at < now - VISIT_SECONDS:
+        await outbound.tell(tx, conversation, lines.RECEIVED_WITH_QUESTIONS if review else lines.RECEIVED)
+    elif last[0].created_at < now - BURST_SECONDS if last[0].fate is Fate.PENDING else review:
+        await outbound.tell(tx, conversation, lines.ADDED)
+
+
+async def _store(tx: Tx, conversation: Conversation, text: str, fate: Fate, picture: str | None) -> None:
+    await conversations.say(tx, conversation, Author.CLIENT, text[:LONGEST_MESSAGE], fate, file_id=picture)
+    await events.record(tx, "client.wrote", project_id=conversation.project_id, client=conversation.id)

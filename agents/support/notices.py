@@ -1,0 +1,48 @@
+"""Showing the desk's cards to the owner. Under a flood they are grouped into one."""
+
+import time
+
+from agents.rights import visible
+from storage import desk_traces, outbox
+from storage.approvals import Approval
+from storage.db import Tx
+from storage.outbox import OWNER, Address
+from storage.people import Person
+
+REPLY, FIX, MATTER, TICKET = KINDS = ("client_reply", "client_fix", "client_matter", "ticket")
+QUEUE = "support:queue"
+CARDS_A_MINUTE = 12
+RECENT_SECONDS = 300
+PAGE = 5
+
+
+async def announce(tx: Tx, approval: Approval, *, replaces: bool = False) -> None:
+    """A card that only `replaces` one the owner has just been rung for is edited in place."""
+    now = time.time()
+    if replaces and await desk_traces.shown_at(tx, approval.card_slot) > now - RECENT_SECONDS:
+        await outbox.redraw(tx, approval.card_slot)
+    elif await desk_traces.cards_since(tx, now - 60) < CARDS_A_MINUTE:
+        await show(tx, approval, approval.address)
+    else:
+        await outbox.redraw(tx, approval.card_slot)
+        if await desk_traces.shown_at(tx, QUEUE) > now - RECENT_SECONDS:
+            await outbox.redraw(tx, QUEUE)
+        else:
+            await outbox.post(tx, OWNER, "support_queue", slot=QUEUE)
+
+
+async def show(tx: Tx, approval: Approval, to: Address, *, ring: bool = True) -> None:
+    if approval.kind == TICKET:
+        await outbox.post(tx, to, "ticket", slot=approval.slot, task_id=approval.task_id, ring=ring)
+    else:
+        await outbox.post(
+            tx, to, "conversation", slot=approval.slot, ring=ring, conversation=approval.data["conversation"]
+        )
+
+
+async def show_next(tx: Tx, person: Person, to: Address) -> int:
+    waiting = await desk_traces.least_shown(tx, KINDS, visible(person), PAGE)
+    for approval in waiting:
+        await show(tx, approval, to, ring=False)
+    await outbox.redraw(tx, QUEUE)
+    return len(waiting)

@@ -1,0 +1,148 @@
+"""Acting on what the agents made of a client's messages: the ticket, the reply, or a hand-over."""
+
+import re
+from dataclasses import dataclass, field
+
+from agents.support import holding, leaks, lines, outbound, ticketing
+from agents.support.answers import Screening, SupportAnswer
+from agents.support.notices import REPLY
+from agents.support.staff import Case, Checked
+from storage import conversations, desks, events, outbox, tasks, tickets
+from storage.conversations import Author, Conversation, Fate
+from storage.db import Tx
+from storage.desks import Desk, Replies
+from storage.phrases import Phrase, phrase
+from storage.record import Record
+from storage.tickets import Report, Stage
+
+LONGEST_TITLE = 120
+LONGEST_BRIEF = 4000
+MOST_QUESTIONS = 6
+_STILL_BROKEN = re.compile(
+    r"\bstill (broken|not working|(does ?n[o'’]?t) work)|(вс[её] (ещ[её]|равно)|по-прежнему|до сих пор) не работает",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """As far as the agents got. `trouble` is why they got no further."""
+
+    screening: Screening | None = None
+    answer: SupportAnswer | None = None
+    checked: Checked = field(default_factory=Checked)
+    same_as: str | None = None
+    trouble: Phrase | None = None
+
+
+class Advice(Record):
+    """For a person who carries the client's messages."""
+
+    conversation: int
+    reply: str = ""
+    questions: tuple[str, ...] = ()
+    task_id: str | None = None
+    title: str = ""
+    note: Phrase | None = None
+
+
+async def settle(tx: Tx, case: Case, found: Findings) -> Advice | None:
+    """Does nothing if the conversation was taken over, blocked or erased while the agents worked."""
+    conversation = await conversations.find(tx, case.conversation.id)
+    first = await conversations.message(tx, case.new[0].id)
+    if conversation is None or first is None or first.fate is not case.new[0].fate:
+        return None
+    fate = await _log_verdict(tx, case, found.screening)
+    task_id = await _ticket(tx, case, found) if fate is Fate.PASSED else None
+    note = _note(found, task_id)
+    if conversation.relay:
+        return await _advise(tx, conversation, found, task_id, note)
+    if fate is Fate.REJECTED:
+        await outbound.tell(tx, conversation, lines.REFUSED)
+    elif found.answer and found.checked.text:
+        await _reply(tx, conversation, found.answer, Checked(found.checked.text, note))
+    elif note:
+        await holding.hand_over(tx, conversation, note)
+    await outbox.redraw(tx, conversation.slot)
+    return None
+
+
+async def _log_verdict(tx: Tx, case: Case, screening: Screening | None) -> Fate:
+    if screening is None:
+        await conversations.settle(tx, case.new, Fate.HANDED)
+        return Fate.HANDED
+    fate = {"pass": Fate.PASSED, "reject": Fate.REJECTED, "escalate": Fate.HANDED}[screening.verdict]
+    await conversations.settle(tx, case.new, fate, category=screening.category, reason=screening.reason[:300])
+    client = case.conversation
+    await events.record(
+        tx, f"client.{fate}", project_id=client.project_id, client=client.id, category=screening.category
+    )
+    return fate
+
+
+def _note(found: Findings, task_id: str | None) -> Phrase | None:
+    """Why a person should look, if they should."""
+    if found.screening and found.screening.verdict == "reject":
+        return phrase("The guard rejected it: {reason}", reason=found.screening.reason[:300])
+    if found.screening and found.screening.verdict == "escalate":
+        return phrase("The guard passed it to you: {reason}", reason=found.screening.reason[:300])
+    if found.answer is None or found.checked.doubt:
+        return found.trouble or found.checked.doubt
+    if found.answer.ticket and task_id is None:
+        return phrase("They already have {most} open tickets, so no other was filed.", most=ticketing.OPEN_A_CLIENT)
+    if found.answer.needs_owner or not (found.checked.text or task_id):
+        return phrase("The support agent cannot answer this.")
+    return None
+
+
+async def _ticket(tx: Tx, case: Case, found: Findings) -> str | None:
+    answer, said = found.answer, "\n".join(one.text for one in case.new)
+    fixed = [one for one in await tickets.of_conversation(tx, case.conversation.id) if one.stage is Stage.ANSWERED]
+    if fixed and ((answer and answer.still_broken) or _STILL_BROKEN.search(leaks.plain(said))):
+        return await ticketing.reopen(tx, max(fixed, key=lambda one: one.answered_at or 0), said)
+    if answer is None or answer.ticket is None:
+        return None
+    since = max((one.answered_at or 0 for one in fixed), default=0)
+    own = [one for one in case.history if one.author is Author.CLIENT and one.created_at > since] + list(case.new)
+    report = Report(
+        title=" ".join(answer.ticket.title.split())[:LONGEST_TITLE],
+        brief=answer.ticket.brief[:LONGEST_BRIEF],
+        words="\n".join(one.text for one in own if one.text),
+        pictures=tuple(one.picture for one in own if one.picture),
+    )
+    return await ticketing.file(tx, case.conversation, report, found.same_as)
+
+
+async def _reply(tx: Tx, conversation: Conversation, answer: SupportAnswer, checked: Checked) -> None:
+    desk = await desks.get(tx, conversation.project_id)
+    if checked.doubt is None and goes_unasked(desk, answer):
+        await holding.drop(tx, conversation, REPLY)
+        await outbound.send(tx, conversation, Author.SUPPORT, checked.text)
+        return
+    await holding.hold_reply(tx, conversation, checked.text, checked.doubt, Author.SUPPORT)
+    if desk.replies is not Replies.REVIEW:
+        await outbound.tell(tx, conversation, lines.HANDED_OVER)
+
+
+def goes_unasked(desk: Desk, answer: SupportAnswer) -> bool:
+    if desk.replies is not Replies.ASSIST:
+        return desk.replies is Replies.AUTO
+    reply = answer.reply.strip()
+    if answer.ticket or answer.kind == "other":
+        return False
+    if answer.kind is None:
+        return reply.endswith("?") or any(reply in entry for entry in desk.faq)
+    return "?" in reply if answer.kind == "question" else bool(desk.faq or desk.facts or desk.issues)
+
+
+async def _advise(
+    tx: Tx, conversation: Conversation, found: Findings, task_id: str | None, note: Phrase | None
+) -> Advice:
+    reply = found.checked.text
+    questions = found.answer.questions[:MOST_QUESTIONS] if found.answer and reply else ()
+    if reply:
+        await conversations.say(tx, conversation, Author.SUPPORT, reply, Fate.SENT)
+    title = (await tasks.get(tx, task_id)).title if task_id else ""
+    return Advice(
+        conversation=conversation.id, reply=reply, questions=questions, task_id=task_id, title=title, note=note
+    )

@@ -1,0 +1,180 @@
+"""The desk's agents. They have no tools and no session, and run within the desk's own budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from agents.engine.protocol import A, Event, Job, Spent
+from agents.office import Office
+from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.support import leaks, likeness, ticketing
+from agents.support.answers import Match, NewTicket, Screening, SupportAnswer, Verdict
+from agents.team.briefing import material, pictures
+from storage import conversations, desk_traces, desks, tickets, waits
+from storage.conversations import Author, ClientMessage, Conversation, Fate
+from storage.db import Reader
+from storage.desks import Desk
+from storage.phrases import KinError, Phrase, phrase
+from storage.secrets import Secrets
+from storage.settings import Settings
+from storage.tickets import Ticket
+
+RUN_SECONDS = 60
+RUN_USD = 0.5
+RUNS_A_DAY = 1500
+HISTORY = 12
+HISTORY_SHARE = 1500
+MOST_PICTURES = 4
+MOST_COMPARED = 30
+
+
+class Unavailable(KinError):
+    """An agent gave no usable answer. The cause is for the owner alone."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that the desk's agents may see. Nothing in it comes from another client or from the project's memory."""
+
+    conversation: Conversation
+    desk: Desk
+    history: Sequence[ClientMessage] = ()
+    new: Sequence[ClientMessage] = ()
+    tickets: Sequence[Ticket] = ()
+
+
+@dataclass(frozen=True)
+class Checked:
+    """With no `text`, the reply was stopped. With a `doubt`, it needs a person."""
+
+    text: str = ""
+    doubt: Phrase | None = None
+
+
+async def open_case(db: Reader, conversation: Conversation, new: Sequence[ClientMessage] = ()) -> Case:
+    history = await conversations.messages(db, conversation.id, HISTORY, fates=(Fate.PASSED, Fate.SENT))
+    own = (await tickets.of_conversation(db, conversation.id))[-ticketing.OPEN_A_CLIENT :]
+    return Case(conversation, await desks.get(db, conversation.project_id), history, new, own)
+
+
+def midnight(settings: Settings) -> float:
+    return datetime.now(settings.zone).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+
+
+class Staff:
+    def __init__(self, office: Office, runner: Runner) -> None:
+        self._office = office
+        self._db = office.db
+        self._runner = runner
+
+    def guard_job(self, case: Case) -> Job[Screening]:
+        return self._job("support_guard", "messages/support_guard.md", Screening, case)
+
+    async def screen(self, case: Case) -> Screening:
+        return await self._run(self.guard_job(case), case)
+
+    async def answer(self, case: Case, fixed: Ticket | None = None) -> SupportAnswer:
+        title = material(fixed.title) if fixed else ""
+        return await self._run(self._job("support", "messages/support.md", SupportAnswer, case, fixed=title), case)
+
+    async def check(self, case: Case, reply: str, *, fixed: bool = False, filed: bool = False) -> Checked:
+        """Code first, then the guard. Only its exact `pass` leaves a reply free of doubt."""
+        if flaw := await self._flaw(case, reply):
+            return Checked(doubt=phrase("Kin stopped the support agent's reply, because {flaw}.", flaw=flaw))
+        values = {"reply": material(reply), "fixed": fixed, "filed": filed}
+        job = self._job("reply_guard", "messages/reply_guard.md", Verdict, case, **values)
+        try:
+            verdict = await self._run(replace(job, images=()), case)
+        except Unavailable as error:
+            return Checked(doubt=error.phrase)
+        if verdict.verdict == "reject":
+            return Checked(doubt=phrase("The reply guard stopped the reply: {reason}", reason=verdict.reason[:300]))
+        if verdict.verdict == "escalate":
+            return Checked(reply, phrase("The reply guard has doubts: {reason}", reason=verdict.reason[:300]))
+        unsourced = [one for one in case.desk.keywords if not leaks.keyword_in(case.desk.public, [one])]
+        if keyword := leaks.keyword_in(reply, unsourced):
+            return Checked(reply, phrase("It says “{keyword}”, which the FAQ does not cover.", keyword=keyword))
+        return Checked(reply)
+
+    async def same_as(self, case: Case, new: NewTicket) -> str | None:
+        """The open task for this problem. Other clients' titles go only to an agent that can say nothing but an id."""
+        problems, words = (
+            await ticketing.open_problems(self._db, case.conversation.project_id),
+            likeness.stems(new.title),
+        )
+        alike = {one.task_id: one.title for one in problems if words & likeness.stems(one.title)}
+        if not alike or any(likeness.same(title, new.title) for title in alike.values()):
+            return None
+        listed = "\n".join(f"{task_id}: {title}" for task_id, title in list(alike.items())[:MOST_COMPARED])
+        values = {"report": material(f"{new.title}\n{new.brief}", HISTORY_SHARE), "problems": material(listed)}
+        job = self._job("support_guard", "messages/ticket_match.md", Match, case, **values)
+        system = self._office.rosters.of(case.conversation.project_id).system("ticket_match")
+        try:
+            match = await self._run(replace(job, role="ticket_match", system=system, images=()), case)
+        except Unavailable:
+            return None  # A separate ticket loses nothing, and a person can still join the two.
+        return match.same_as if match.same_as in alike else None
+
+    async def _flaw(self, case: Case, reply: str) -> Phrase | None:
+        if flaw := leaks.flaw(reply, case.desk.public, Secrets(self._office.home).values()):
+            return flaw
+        shown = "\n".join([case.desk.public, *(one.text for one in (*case.history, *case.new))])
+        for mark in leaks.marks(reply, shown):
+            if await desk_traces.is_private(self._db, case.conversation.id, mark):
+                return phrase("it repeats something from the project's memory or from another client")
+        return None
+
+    def _job(self, role: str, template: str, answer: type[A], case: Case, **values: object) -> Job[A]:
+        project_id = case.conversation.project_id or None
+        prompt = self._office.rosters.of(project_id).render(
+            template,
+            desk=case.desk,
+            language=case.conversation.language[:12],
+            relayed=case.conversation.relay is not None,
+            history=[(_speaker(one), material(_words(one), HISTORY_SHARE)) for one in case.history],
+            new=material("\n".join(map(_words, case.new)), share=100_000),
+            tickets=[(one.stage, material(one.title)) for one in case.tickets],
+            **values,
+        )
+        job = self._runner.staff_job(role, prompt, answer, project_id)
+        shots = pictures([one.picture for one in case.new if one.picture])[:MOST_PICTURES]
+        return replace(job, images=shots, caps=replace(job.caps, seconds=RUN_SECONDS, usd=min(job.caps.usd, RUN_USD)))
+
+    async def _run(self, job: Job[A], case: Case) -> A:
+        project_id = case.conversation.project_id
+        holder, left = f"support:{project_id}", await self._money_left(case)
+        paused = Unavailable("The support agents cannot run now: Claude is unavailable or a budget is spent.")
+        if holder in await waits.holders(self._db):
+            raise paused
+
+        async def count(event: Event) -> None:
+            if isinstance(event, Spent):
+                async with self._db.transaction() as tx:
+                    await conversations.spend(tx, case.conversation.id, event.usd)
+
+        capped: Job[Any] = replace(job, caps=replace(job.caps, usd=min(job.caps.usd, left)))
+        try:
+            outcome = await self._runner.run(capped, Charge(holder, project_id, background=True), count)
+        except Parked:
+            raise paused from None
+        if not isinstance(outcome.answer, job.answer):
+            raise Unavailable("{cause}", cause=why_no_answer(job.role, outcome))
+        return outcome.answer
+
+    async def _money_left(self, case: Case) -> float:
+        since = midnight(self._office.config.now)
+        usd, runs = await desk_traces.usage(self._db, case.conversation.project_id, since)
+        if usd >= case.desk.budget:
+            raise Unavailable("Today's support budget of ${budget} is spent.", budget=f"{case.desk.budget:g}")
+        if runs >= RUNS_A_DAY:
+            raise Unavailable("The support agents have made their {most} runs for today.", most=RUNS_A_DAY)
+        return case.desk.budget - usd
+
+
+def _speaker(message: ClientMessage) -> str:
+    return "Client" if message.author is Author.CLIENT else "Support"
+
+
+def _words(message: ClientMessage) -> str:
+    return f"{message.text} [a screenshot]".strip() if message.picture else message.text or "[an unreadable file]"

@@ -1,0 +1,118 @@
+"""What a person may see of the support desk. No view holds a token."""
+
+from collections.abc import Iterable
+
+from agents.rights import Right, may, require, visible
+from agents.support import notices
+from agents.support.clients import reachable
+from agents.support.staff import midnight
+from storage import conversations, desk_traces, desks, projects, tasks, tickets
+from storage.approvals import Approval
+from storage.conversations import ClientMessage, Conversation
+from storage.db import Reader
+from storage.desks import Desk
+from storage.people import Person
+from storage.phrases import Phrase
+from storage.record import Record
+from storage.settings import Settings
+from storage.tickets import Stage, Ticket
+
+LONGEST_PAGE = 200
+
+
+class DeskView(Record):
+    project: str
+    bot: str | None
+    """Its username."""
+    trouble: Phrase | None
+    settings: Desk
+    today_usd: float
+    waiting: int
+    """Conversations and tickets that wait for a person."""
+
+
+class TicketView(Ticket):
+    client: str
+
+
+class ConversationView(Conversation):
+    messages: tuple[ClientMessage, ...]
+    tickets: tuple[Ticket, ...]
+    approvals: tuple[Approval, ...]
+
+
+async def desk_view(db: Reader, settings: Settings, person: Person, project_id: str) -> DeskView:
+    project = await projects.get(db, project_id)
+    require(person, Right.READ, project.id)
+    bot = await desks.bot_of(db, project.id)
+    return DeskView(
+        project=project.id,
+        bot=bot.username if bot else None,
+        trouble=bot.trouble if bot else None,
+        settings=await desks.get(db, project.id),
+        today_usd=(await desk_traces.usage(db, project.id, midnight(settings)))[0],
+        waiting=(await waiting_counts(db, person)).get(project.id, 0),
+    )
+
+
+async def list_bots(db: Reader, settings: Settings, person: Person) -> list[DeskView]:
+    seen = [bot for bot in await desks.bots(db) if may(person, Right.READ, bot.project_id)]
+    return [await desk_view(db, settings, person, bot.project_id) for bot in seen]
+
+
+async def waiting_counts(db: Reader, person: Person) -> dict[str, int]:
+    counts = await desk_traces.pending_counts(db, notices.KINDS)
+    return {project_id: count for project_id, count in counts.items() if may(person, Right.READ, project_id)}
+
+
+async def list_tickets(
+    db: Reader,
+    person: Person,
+    project_id: str | None = None,
+    stages: Iterable[Stage] = Stage,
+    limit: int = 20,
+    offset: int = 0,
+) -> list[TicketView]:
+    """Newest first."""
+    return await _named(db, await tickets.newest(db, _scope(person, project_id), stages, *_page(limit, offset)))
+
+
+async def tickets_of_task(db: Reader, person: Person, task_id: str) -> list[TicketView]:
+    task = await tasks.get(db, task_id)
+    require(person, Right.READ, task.project_id)
+    return await _named(db, await tickets.of_task(db, task.id))
+
+
+async def list_conversations(
+    db: Reader, person: Person, project_id: str | None = None, limit: int = 20, offset: int = 0
+) -> list[Conversation]:
+    """The most recently active first."""
+    return await conversations.newest(db, _scope(person, project_id), *_page(limit, offset))
+
+
+async def conversation_view(
+    db: Reader, person: Person, conversation_id: int, limit: int = 50, offset: int = 0
+) -> ConversationView:
+    """`offset` counts back from the latest message."""
+    conversation = await reachable(db, person, conversation_id, Right.READ)
+    return ConversationView(
+        **dict(conversation),
+        messages=tuple(await conversations.messages(db, conversation.id, *_page(limit, offset))),
+        tickets=tuple(await tickets.of_conversation(db, conversation.id)),
+        approvals=tuple(await desk_traces.pending_in(db, conversation.slot)),
+    )
+
+
+async def _named(db: Reader, found: list[Ticket]) -> list[TicketView]:
+    return [TicketView(**dict(one), client=(await conversations.get(db, one.conversation_id)).label) for one in found]
+
+
+def _scope(person: Person, project_id: str | None) -> tuple[str, ...] | None:
+    if project_id is None:
+        return visible(person)
+    require(person, Right.READ, project_id.lower())
+    return (project_id.lower(),)
+
+
+def _page(limit: int, offset: int) -> tuple[int, int]:
+    return min(max(limit, 1), LONGEST_PAGE), max(offset, 0)

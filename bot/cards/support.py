@@ -1,0 +1,133 @@
+"""The owner's cards about clients: a conversation, what was sent or is to be copied, and the queue."""
+
+from agents.support import editing, views
+from agents.support import lines as client_lines
+from agents.support.clients import reachable
+from agents.support.outcomes import Advice
+from agents.support.views import ConversationView
+from bot.cards.approval import choice_buttons
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, rows, styled, text
+from bot.cards.figures import short
+from bot.locales.words import Words
+from storage import conversations
+from storage.conversations import Author, ClientMessage, Fate, Standing
+from storage.outbox import Post
+
+RECENT = 4
+WHOLE = 20
+LONGEST_LINE = 500
+MOST_PICTURES = 3
+
+
+def quoted(words: str, most: int = LONGEST_LINE) -> Text:
+    """Telegram makes no link or command out of code, so a stranger's words cannot become one."""
+    return styled(Style.CODE, short(words, most))
+
+
+async def draw_conversation(canvas: Canvas, post: Post) -> Card:
+    words, whole = canvas.words, post.args.get("whole", False)
+    client = await views.conversation_view(
+        canvas.db, canvas.person, post.args["conversation"], WHOLE if whole else RECENT
+    )
+    heading = text("💬 ", bold(client.project_id), " · ", quoted(client.label))
+    if post.collapsed:
+        return Card(text(heading, " ↓"))
+    approval = client.approvals[-1] if client.approvals else None
+    standing = {Standing.TAKEN: words.t("You have it, and the bot is quiet."), Standing.BLOCKED: words.t("Blocked.")}
+    body = paragraphs(
+        lines(
+            heading,
+            standing.get(client.standing),
+            " ".join(f"/{one.task_id.replace('-', '_')}" for one in client.tickets[-3:]),
+        ),
+        lines(*(_line(words, one, whole or one is client.messages[-1]) for one in client.messages)),
+        lines(_question(words.say(approval.prompt), client.label), styled(Style.QUOTE, approval.detail))
+        if approval
+        else None,
+    )
+    first = choice_buttons(words, approval) if approval else (Button(words.t("Reply"), "client", f"{client.id} reply"),)
+    shots = [one.picture for one in client.messages if one.picture and one.picture.exists()][-MOST_PICTURES:]
+    files = tuple(File(path.name, path, picture=True) for path in shots)
+    return Card(body, (first, *rows(_controls(words, client, whole), 3)), files)
+
+
+def _question(prompt: str, label: str) -> Text:
+    before, name, after = prompt.partition(label)
+    return text(before, quoted(name), after)
+
+
+def _line(words: Words, message: ClientMessage, in_full: bool) -> Text:
+    who = {Author.CLIENT: words.t("Client"), Author.SUPPORT: words.t("Bot"), Author.TEAM: words.t("You")}
+    said = quoted(message.text, 4 * LONGEST_LINE if in_full else LONGEST_LINE // 2)
+    rejected = words.t("rejected: {reason}", reason=message.reason) if message.fate is Fate.REJECTED else ""
+    picture = " 🖼" if message.picture or message.file_id else ""
+    return text(bold(who[message.author], ": "), said, picture, f" ({rejected})" if rejected else "")
+
+
+def _controls(words: Words, client: ConversationView, whole: bool) -> list[Button]:
+    verbs = {
+        Standing.OPEN: [(words.t("Take over"), "take"), (words.t("Block"), "block")],
+        Standing.TAKEN: [(words.t("Hand back"), "open"), (words.t("Block"), "block")],
+        Standing.BLOCKED: [(words.t("Unblock"), "open")],
+    }[client.standing]
+    last = (words.t("Erase"), "erase") if whole else (words.t("More"), "show")
+    return [Button(label, "client", f"{client.id} {verb}") for label, verb in [*(verbs if client.bot_id else ()), last]]
+
+
+async def draw_prompt(canvas: Canvas, post: Post) -> Card:
+    client = await reachable(canvas.db, canvas.person, post.args["conversation"])
+    asked = canvas.words.t("Write the reply. The client gets it word for word.")
+    return Card(lines(quoted(client.label), asked), asks_reply=True)
+
+
+async def draw_erase(canvas: Canvas, post: Post) -> Card:
+    client, words = await reachable(canvas.db, canvas.person, post.args["conversation"]), canvas.words
+    asked = words.t("Erase this client's name, messages, screenshots and tickets? It cannot be undone.")
+    button = Button(words.t("Erase for good"), "client", f"{client.id} erase confirm", "danger")
+    return Card(lines(quoted(client.label), asked), ((button,),))
+
+
+async def draw_sent(canvas: Canvas, post: Post) -> Card | None:
+    client, words = await reachable(canvas.db, canvas.person, post.args["conversation"]), canvas.words
+    answer = await conversations.message(canvas.db, post.args["message"])
+    heading = text("✓ ", words.t("Sent to"), " ", quoted(client.label))
+    if answer is None or post.collapsed:
+        return Card(heading)
+    entry = styled(Style.CODE, await editing.faq_entry(canvas.db, answer))
+    offer = words.t("As a FAQ entry, any client could be told this:")
+    return Card(lines(heading, offer, entry), ((Button(words.t("Add to FAQ"), "faq", str(answer.id)),),))
+
+
+async def draw_copy(canvas: Canvas, post: Post) -> Card | None:
+    client = await reachable(canvas.db, canvas.person, post.args["conversation"])
+    answer = await conversations.message(canvas.db, post.args["message"])
+    heading = text(canvas.words.t("Copy this to"), " ", quoted(client.label))
+    return Card(lines(heading, styled(Style.BLOCK, answer.text))) if answer else None
+
+
+async def draw_advice(canvas: Canvas, post: Post) -> Card:
+    await reachable(canvas.db, canvas.person, post.args["conversation"])
+    hint = canvas.words.t("Reply to this card with what the client answers.")
+    return Card(paragraphs(advice_text(canvas.words, Advice.model_validate(post.args["advice"])), hint))
+
+
+def advice_text(words: Words, advice: Advice) -> Text:
+    asked = "\n".join(f"• {one}" for one in advice.questions) or words.say(client_lines.QUESTIONS)
+    ticket = words.t("Ticket: {task} · {title}", task=advice.task_id, title=advice.title)
+    return paragraphs(
+        bold(words.t("Client #{client}", client=advice.conversation)),
+        f"⚠️ {words.say(advice.note)}" if advice.note else None,
+        lines(bold(words.t("Questions to ask")), asked) if advice.questions or advice.task_id else None,
+        ticket if advice.task_id else words.t("No ticket was filed."),
+        lines(bold(words.t("Reply to copy")), styled(Style.BLOCK, advice.reply)) if advice.reply else None,
+    )
+
+
+async def draw_queue(canvas: Canvas, post: Post) -> Card:
+    words, counts = canvas.words, await views.waiting_counts(canvas.db, canvas.person)
+    if post.collapsed or not counts:
+        return Card(text(words.t("Many clients wrote at once."), " ↓" if post.collapsed else " ✓"))
+    heading = bold(words.t("Many clients are writing. Waiting for you: {count}", count=sum(counts.values())))
+    listed = " · ".join(f"{project} {count}" for project, count in counts.items())
+    return Card(lines(heading, listed), ((Button(words.t("Show next"), "clients_next"),),))

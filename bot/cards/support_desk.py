@@ -1,0 +1,70 @@
+"""The cards of the desk itself: every bot at a glance, and one bot's settings."""
+
+from agents.support import views
+from agents.support.views import DeskView
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, Style, Text, bold, lines, paragraphs, rows, styled, text
+from bot.cards.figures import money, short
+from bot.locales.words import Words
+from storage.desks import Replies
+from storage.outbox import Post
+
+CLIENTS_SHOWN = 6
+
+
+def bot_line(words: Words, desk: DeskView) -> Text:
+    spent = words.t("{spent} of {budget} today", spent=money(desk.today_usd), budget=money(desk.settings.budget))
+    name = f"@{desk.bot}" if desk.bot else words.t("no bot")
+    return lines(
+        text(bold(desk.project), f" · {name} · {desk.settings.replies} · {spent}"),
+        f"🔴 {words.say(desk.trouble)}" if desk.trouble else None,
+    )
+
+
+def settings_text(words: Words, desk: DeskView) -> Text:
+    shown = []
+    for name, value in desk.settings.model_dump(exclude={"replies", "budget"}).items():
+        entries = [f"{n}. {short(one, 200)}" for n, one in enumerate(value, 1)] if isinstance(value, tuple) else [value]
+        shown.append(lines(bold(name), styled(Style.FOLDED, "\n".join(entries))) if value else text(bold(name), " —"))
+    return paragraphs(bot_line(words, desk), lines(*shown))
+
+
+async def draw_overview(canvas: Canvas, post: Post) -> Card:
+    db, person, words = canvas.db, canvas.person, canvas.words
+    bots = await views.list_bots(db, canvas.settings, person)
+    waiting = sum((await views.waiting_counts(db, person)).values())
+    body = paragraphs(
+        lines(*(bot_line(words, one) for one in bots)) or words.t("There are no client bots yet."),
+        words.t("Waiting for you: {count}", count=waiting) if waiting else None,
+        words.t("Add or change a bot: /clientbot shop. Pass on a client's words: /support shop the text."),
+    )
+    recent = [
+        Button(f"{one.project_id} · {short(one.name, 16)} #{one.id}", "client", f"{one.id} show")
+        for one in await views.list_conversations(db, person, limit=CLIENTS_SHOWN)
+    ]
+    return Card(body, (*([(Button(words.t("Show next"), "clients_next"),)] if waiting else []), *rows(recent)))
+
+
+async def draw_bot(canvas: Canvas, post: Post) -> Card:
+    desk, words = await views.desk_view(canvas.db, canvas.settings, canvas.person, post.args["project"]), canvas.words
+    if post.collapsed:
+        return Card(text(desk.project, " ↓"))
+    how = words.t(
+        "To change it, say so in words, or: /clientbot {project} faq A question? Its answer.\n"
+        "To take something out: /clientbot {project} faq remove 2",
+        project=desk.project,
+    )
+    if desk.bot is None:
+        paste = words.t("To add a bot, send /newbot to @BotFather and paste its token here. Kin deletes that message.")
+        return Card(paragraphs(settings_text(words, desk), how, paste))
+    labels = {
+        Replies.REVIEW: words.t("Hold every reply"),
+        Replies.ASSIST: words.t("Send questions and FAQ answers"),
+        Replies.AUTO: words.t("Send all that passes"),
+    }
+    modes = [
+        Button(label, "clientbot", f"{desk.project} replies {mode}")
+        for mode, label in labels.items()
+        if mode is not desk.settings.replies
+    ]
+    return Card(paragraphs(settings_text(words, desk), how), rows(modes, 1))

@@ -1,0 +1,81 @@
+"""A ticket's cards: the offer to start, the report that it started unasked, and the receipt."""
+
+from agents.support import notices, views
+from agents.support.views import TicketView
+from agents.views import task_view
+from bot.cards.approval import choice_buttons
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, styled, text
+from bot.cards.figures import duration, money, short, state
+from bot.cards.support import MOST_PICTURES, quoted
+from bot.locales.words import Words
+from storage.outbox import Post
+from storage.tickets import Stage
+
+REPORTERS_SHOWN = 3
+LONGEST_BRIEF = 700
+
+
+async def draw_ticket(canvas: Canvas, post: Post) -> Card:
+    task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
+    if post.collapsed:
+        return Card(text(f"{task.id} · ", quoted(task.title, 60), " ↓"))
+    reports = await views.tickets_of_task(canvas.db, canvas.person, task.id)
+    approval = next((one for one in task.approvals if one.kind == notices.TICKET), None)
+    reopens = next((one.reopens for one in reports if one.reopens), None)
+    body = paragraphs(
+        lines(
+            text("🎫 ", bold(task.id), " · ", quoted(task.title)),
+            words.t("Came from a client.") + ("" if approval else f" · {state(words, task)}"),
+            words.t("Reopened after {task}.", task=reopens) if reopens else None,
+        ),
+        quoted(task.brief, LONGEST_BRIEF),
+        _reporters(words, reports),
+    )
+    shots = [path for one in reports for path in one.pictures if path.exists()][:MOST_PICTURES]
+    files = tuple(File(path.name, path, picture=True) for path in shots)
+    return Card(body, (choice_buttons(words, approval),) if approval else (), files)
+
+
+async def draw_started(canvas: Canvas, post: Post) -> Card:
+    task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
+    body = lines(
+        text("🎫 ", bold(task.id), " · ", quoted(task.title)),
+        words.t("Came from a client. Kin started it unasked, as this project's autonomy allows."),
+        _reporters(words, await views.tickets_of_task(canvas.db, canvas.person, task.id)),
+    )
+    return Card(body, ((Button(words.t("Stop"), "cancel", task.id, "danger"),),))
+
+
+async def draw_receipt(canvas: Canvas, post: Post) -> Card | None:
+    task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
+    told = [
+        one for one in await views.tickets_of_task(canvas.db, canvas.person, task.id) if one.stage is Stage.ANSWERED
+    ]
+    if not told:
+        return None
+    fix = next((step.report.headline for step in reversed(task.steps) if step.report), task.summary)
+    seconds = max(one.answered_at or 0 for one in told) - min(one.created_at for one in told)
+    totals = words.t(
+        "{time} from report to reply · {cost}",
+        time=duration(words, seconds),
+        cost=money(task.cost_usd + sum(one.usd for one in told)),
+    )
+    return Card(
+        lines(
+            text("🧾 ", bold(words.t("Receipt for {task}", task=task.id)), " · ", quoted(task.title)),
+            _reporters(words, told),
+            words.t("Fix: {fix} ({commit})", fix=short(fix, 200), commit=(task.merged or "")[:7]),
+            words.count("Told {count} client.", "Told {count} clients.", len(told)),
+            styled(Style.FOLDED, short(told[0].reply, 300)),
+            totals,
+        )
+    )
+
+
+def _reporters(words: Words, reports: list[TicketView]) -> Text:
+    more = len(reports) - REPORTERS_SHOWN
+    return lines(
+        *(text(quoted(one.client), ": ", quoted(one.words, 300)) for one in reports[:REPORTERS_SHOWN]),
+        words.t("… and {count} more", count=more) if more > 0 else None,
+    )

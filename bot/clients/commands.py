@@ -1,0 +1,126 @@
+"""The owner's commands and buttons about clients and their bots."""
+
+import re
+
+from agents.rights import Right, may
+from agents.support import bots, clients, editing, notices, ticketing
+from bot.clients.tokens import expect_managed
+from bot.owner.desk import Visit
+from storage import conversations, desks, outbox, projects
+from storage.conversations import Standing
+from storage.db import Tx
+from storage.outbox import Post
+from storage.phrases import KinError, Phrase, phrase
+
+_STANDINGS = {
+    "take": Standing.TAKEN,
+    "block": Standing.BLOCKED,
+    "open": Standing.OPEN,
+    "unblock": Standing.OPEN,
+}
+
+
+async def support(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
+    project, words = _split(arg)
+    if not project:
+        await outbox.post(tx, visit.address, "support")
+    elif not words:
+        await client_bot(tx, visit, project)
+    else:
+        await clients.relay(tx, visit.person, project.rstrip(":,"), words, visit.address)
+    return None
+
+
+async def client_bot(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
+    name, rest = _split(arg)
+    field, value = _split(rest)
+    if not name:
+        return await support(tx, visit, "")
+    project_id, slot = (await projects.get(tx, name)).id, f"desk:{name.lower()}"
+    if not field:
+        await outbox.post(tx, visit.address, "client_bot", slot=slot, project=project_id)
+        if may(visit.person, Right.OWN) and await desks.bot_of(tx, project_id) is None:
+            await expect_managed(tx, visit, project_id)
+        return None
+    if rest.lower() == "remove":
+        await bots.remove_bot(tx, visit.person, project_id)
+        await outbox.redraw(tx, slot)
+        return phrase("The bot is disconnected, and its token is forgotten.")
+    if not value:
+        raise KinError("Give the text too: /clientbot shop welcome Hello!")
+    verb, entry = _split(value)
+    remove = verb.lower() == "remove" and (not entry or entry.isdecimal())
+    edit = editing.Edit(field=field.lower(), text=entry if remove else value, remove=remove)
+    await editing.edit_desk(tx, visit.person, project_id, edit)
+    await outbox.redraw(tx, slot)
+    return phrase("Saved")
+
+
+async def client(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
+    number, rest = _split(arg)
+    verb, words = _split(rest)
+    found = await clients.reachable(tx, visit.person, _number(number), Right.READ)
+    match verb.lower():
+        case "" | "show":
+            await outbox.post(tx, visit.address, "conversation", slot=found.slot, conversation=found.id, whole=True)
+        case "reply" if words:
+            await clients.answer(tx, visit.person, found.id, words, visit.address)
+        case "reply":
+            await outbox.post(tx, visit.address, "client_prompt", conversation=found.id)
+        case "erase" if words == "confirm":
+            await clients.erase(tx, visit.person, found.id)
+            return phrase("Erased")
+        case "erase":
+            await outbox.post(tx, visit.address, "client_erase", conversation=found.id)
+        case known if known in _STANDINGS:
+            await clients.set_standing(tx, visit.person, found.id, _STANDINGS[known])
+            return phrase("Saved")
+        case _:
+            raise KinError("After a client's number comes reply, take, open, block, unblock or erase.")
+    return None
+
+
+async def join(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    ticket, into = _split(arg)
+    if not into:
+        raise KinError("Say which ticket joins which task: /join SHOP-5 SHOP-4")
+    await ticketing.join(tx, visit.person, ticket, into)
+    return phrase("Joined. Its reporters will hear when {task} is live.", task=into.upper())
+
+
+async def show_next(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
+    return None if await notices.show_next(tx, visit.person, visit.address) else phrase("No client waits for you.")
+
+
+async def add_to_faq(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    await editing.add_answer_to_faq(tx, visit.person, _number(arg))
+    return phrase("Added to the FAQ")
+
+
+async def reply_to_prompt(tx: Tx, visit: Visit, post: Post, words: str) -> None:
+    await clients.answer(tx, visit.person, post.args["conversation"], words, visit.address)
+
+
+async def reply_to_conversation(tx: Tx, visit: Visit, post: Post, words: str) -> None:
+    """Unless the person has taken over, their words may be meant for Kin, so they are shown for Approve."""
+    found = await conversations.get(tx, post.args["conversation"])
+    if found.standing is Standing.OPEN:
+        await clients.propose_answer(tx, visit.person, found.id, words)
+    else:
+        await reply_to_prompt(tx, visit, post, words)
+
+
+async def reply_to_advice(tx: Tx, visit: Visit, post: Post, words: str) -> None:
+    found = await conversations.get(tx, post.args["conversation"])
+    await clients.relay(tx, visit.person, found.project_id, words, visit.address, conversation_id=found.id)
+
+
+def _split(arg: str) -> tuple[str, str]:
+    first, rest, *_ = *arg.split(maxsplit=1), "", ""
+    return first, rest
+
+
+def _number(word: str) -> int:
+    if not re.fullmatch(r"#?[0-9]{1,15}", word):
+        raise KinError("Say which client, by number: /client 12")
+    return int(word.removeprefix("#"))

@@ -1,0 +1,152 @@
+"""Runs every client bot. Each polls and sends by itself, so one bot's trouble is its own."""
+
+import asyncio
+from functools import partial
+
+from loguru import logger
+
+from agents.office import Office
+from agents.support import bots, holding, inbound, lines, outbound
+from agents.support.inbound import Incoming
+from agents.workers import Jobs, Worker, keep_running, keep_up
+from bot.clients.offers import check_offers, line_for
+from bot.clients.posts import STILL_BROKEN, draw_for_client
+from bot.locales.words import Languages
+from bot.telegram.incoming import Other, Tapped, Written, parse
+from bot.telegram.line import Line
+from bot.telegram.pacing import Pace
+from bot.telegram.polling import poll
+from bot.telegram.sender import UNCERTAIN, deliver
+from storage import conversations, desks, inbox, outbox
+from storage.conversations import ClientMessage
+from storage.db import Tx
+from storage.desks import ClientBot
+from storage.outbox import OWNER, Post
+from storage.phrases import KinError, Phrase, phrase
+from storage.sealing import unseal
+from storage.secrets import Secrets
+
+UPDATES_A_TRANSACTION = 5  # Few, because the owner's commands queue for the same writer.
+DOWNLOADS_AT_ONCE = 4
+LARGEST_PICTURE = 10 * 2**20
+_PICTURES = ("image/jpeg", "image/png", "image/webp")
+
+
+class Switchboard:
+    def __init__(self, office: Office, owner_line: Line, languages: Languages, pace: Pace) -> None:
+        self._office = office
+        self._db = office.db
+        self._owner_line = owner_line
+        self._languages = languages
+        self._pace = pace
+        self._lines: dict[int, Line] = {}
+        self._tasks = asyncio.TaskGroup()
+
+    async def run(self) -> None:
+        async with self._db.transaction() as tx:
+            await bots.note_owner_bot(tx, self._owner_line.bot_id)
+        async with self._tasks as group:
+            group.create_task(keep_running(self._db, ["client_bots"], Jobs(self._bots)))
+            group.create_task(keep_up(self._db, ["inbox"], self._read_mail))
+            group.create_task(keep_running(self._db, ["client_messages"], Jobs(self._downloads)))
+            group.create_task(keep_up(self._db, ["bot_offers"], partial(check_offers, self._office, self._owner_line)))
+
+    async def _bots(self, running: frozenset[object]) -> dict[tuple[str, str], Worker]:
+        return {(bot.channel, bot.sealed): partial(self._serve, bot) for bot in await desks.bots(self._db)}
+
+    async def _serve(self, bot: ClientBot) -> None:
+        try:
+            bots.refuse_owner_bot(bot.id, [self._owner_line.bot_id])
+            line = line_for(self._office.config.now, unseal(self._office.home, bot.sealed))
+        except KinError as error:
+            await self._report(bot, error.phrase)
+            await asyncio.Event().wait()  # Until the bot is removed or given a new token.
+            return
+        async with self._db.transaction() as tx:
+            await desks.set_trouble(tx, bot.id, None)
+        async with line, asyncio.TaskGroup() as group:
+            self._lines[bot.id] = line
+            group.create_task(poll(self._db, line, bot.channel, report=partial(self._report, bot), pace=self._pace))
+            await deliver(
+                self._db,
+                line,
+                bot.channel,
+                partial(draw_for_client, self._db, self._languages, bot),
+                home_chat=_no_home,
+                on_lost=partial(self._lost, bot),
+                secrets=Secrets(self._office.home).values,
+                pace=self._pace,
+            )
+
+    async def _report(self, bot: ClientBot, trouble: Phrase | None) -> None:
+        async with self._db.transaction() as tx:
+            await desks.set_trouble(tx, bot.id, trouble)
+            if trouble:
+                named = {"bot": bot.username, "project": bot.project_id, "trouble": trouble}
+                await outbox.notify(tx, OWNER, phrase("@{bot}, the client bot of {project}: {trouble}", **named))
+
+    async def _lost(self, bot: ClientBot, post: Post, reason: str) -> None:
+        if post.kind != "answer":
+            return
+        unsure = phrase("A reply may not have reached them. Kin did not send it twice.")
+        why = unsure if reason == UNCERTAIN else phrase("A reply did not reach them: {cause}", cause=reason)
+        async with self._db.transaction() as tx:
+            if client := await conversations.in_chat(tx, bot.project_id, bot.id, post.address.chat or 0):
+                await holding.raise_matter(tx, client, why)
+
+    async def _read_mail(self) -> None:
+        """The bots take turns. Each handled update is a write to the inbox, which brings the next turn."""
+        for bot in await desks.bots_with_mail(self._db):
+            async with self._db.transaction() as tx:
+                arrivals = await inbox.unhandled(tx, bot.channel, UPDATES_A_TRANSACTION)
+                updates = [parse(arrival.raw) for arrival in arrivals]
+                for arrival, update in zip(arrivals, updates, strict=True):
+                    await _handle(tx, bot, update)
+                    await inbox.handled(tx, arrival.id)
+            for update in updates:
+                if isinstance(update, Tapped) and (line := self._lines.get(bot.id)):
+                    self._tasks.create_task(line.answer_tap(update.query_id))
+
+    async def _downloads(self, running: frozenset[int]) -> dict[int, Worker]:
+        due = await conversations.unfetched(self._db, DOWNLOADS_AT_ONCE)
+        return {message.id: partial(self._download, message) for message in due}
+
+    async def _download(self, message: ClientMessage) -> None:
+        client = await conversations.get(self._db, message.conversation_id)
+        bot = await desks.find_bot(self._db, client.bot_id or 0)
+        path = conversations.folder(self._office.home, client.id) / f"screenshot-{message.id}.jpg"
+        try:
+            async with line_for(self._office.config.now, unseal(self._office.home, bot.sealed if bot else "")) as line:
+                await line.download(message.file_id or "", path)
+        except KinError as error:
+            logger.warning("A picture from client {} was not fetched: {}", client.id, error)
+        async with self._db.transaction() as tx:
+            await conversations.fetched(tx, message.id, path if path.exists() else None)
+            if not path.exists():
+                await outbound.tell(tx, client, lines.UNREADABLE)
+
+
+async def _no_home() -> None:
+    return None
+
+
+async def _handle(tx: Tx, bot: ClientBot, update: Written | Tapped | Other) -> None:
+    try:
+        async with tx.attempt():
+            if isinstance(update, Written) and update.private and not update.sender.is_bot:
+                await inbound.receive(tx, bot, _incoming(update))
+            elif isinstance(update, Tapped) and update.verb == STILL_BROKEN and update.sender.id == update.chat:
+                known = update.arg.isascii() and update.arg.isdecimal() and len(update.arg) < 18
+                await inbound.still_broken(tx, bot, update.chat, int(update.arg) if known else 0)
+    except Exception:
+        logger.exception("An update to @{} could not be handled", bot.username)
+        notice = phrase("Kin could not handle a message to @{bot}. Its log has the details.", bot=bot.username)
+        await outbox.notify(tx, OWNER, notice)
+
+
+def _incoming(written: Written) -> Incoming:
+    """An edit counts as a new message, so that it passes the guard too."""
+    media = written.media
+    picture = media.file_id if media and media.mime in _PICTURES and media.size <= LARGEST_PICTURE else None
+    unreadable = bool(written.unreadable or (media and not picture))
+    return Incoming(written.chat, written.sender.name, written.sender.language, written.text, picture, unreadable)

@@ -1,0 +1,86 @@
+"""A bot handed over in the owner's chat: a pasted token, or one made through Telegram's managed bots."""
+
+import json
+import re
+import time
+from typing import Any
+
+from agents.rights import Right, may
+from bot.owner.desk import Visit
+from bot.telegram.incoming import Other, Written, parse
+from storage import desks, outbox, people, projects, state
+from storage.db import Tx
+from storage.home import Home
+from storage.record import Record
+from storage.sealing import seal
+from storage.secrets import BOT_TOKEN
+
+PASTED = "pasted_token"
+EXPECTED = "support.expected_bot"
+EXPECTED_SECONDS = 3600
+LONGEST_ORDER = 120
+
+
+class _Pasted(Record):
+    person_id: int
+    message_id: int
+    bot_id: int
+    sealed: str
+    words: str
+    """What the person wrote around it, if it was short and their own."""
+
+
+def take_out_token(home: Home, raw: dict[str, Any]) -> dict[str, Any]:
+    """A message with a token in it is replaced whole, so that no model and no stored row gets the token."""
+    if not BOT_TOKEN.search(json.dumps(raw, ensure_ascii=False)):
+        return raw
+    update = parse(raw)
+    if not (isinstance(update, Written) and update.private and (token := BOT_TOKEN.search(update.text))):
+        struck: dict[str, Any] = _struck(raw)
+        return struck
+    words = BOT_TOKEN.sub("", update.text)
+    pasted = _Pasted(
+        person_id=update.sender.id,
+        message_id=update.message_id,
+        bot_id=int(token[0].partition(":")[0]),
+        sealed=seal(home, token[0]),
+        words="" if update.forwarded_from or len(words) > LONGEST_ORDER else words,
+    )
+    return {"update_id": raw["update_id"], PASTED: pasted.model_dump()}
+
+
+async def on_pasted(tx: Tx, update: Other) -> None:
+    pasted = _Pasted.model_validate(update.raw[PASTED])
+    if pasted.person_id <= 0 or await people.get(tx, pasted.person_id) is None:
+        return
+    said = set(re.findall(r"[\w-]+", pasted.words.lower()))
+    named = [project.id for project in await projects.active(tx) if project.id in said]
+    await desks.add_offer(tx, **pasted.model_dump(exclude={"words"}), project_id=named[0] if len(named) == 1 else None)
+
+
+async def expect_managed(tx: Tx, visit: Visit, project_id: str) -> None:
+    """Telegram does not say which link made a bot, so the next new one is taken to be for this project."""
+    await state.put(tx, f"{EXPECTED}:{visit.person.id}", [project_id, time.time() + EXPECTED_SECONDS])
+    await outbox.post(tx, visit.address, "client_bot_link", ring=False, project=project_id)
+
+
+async def on_managed(tx: Tx, update: Other) -> None:
+    """It also comes when a managed bot's token changes."""
+    made = update.raw["managed_bot"]
+    person = await people.get(tx, made["user"]["id"])
+    if person is None or person.id <= 0 or not may(person, Right.OWN):
+        return
+    name, project_id = f"{EXPECTED}:{person.id}", None
+    if await desks.find_bot(tx, made["bot"]["id"]) is None and (expected := await state.get(tx, name)):
+        project_id = expected[0] if expected[1] > time.time() else None
+        await state.put(tx, name, None)
+    await desks.add_offer(tx, person_id=person.id, bot_id=made["bot"]["id"], project_id=project_id)
+
+
+def _struck(value: Any) -> Any:
+    """The stars keep the length, and with it the offsets of a message's entities."""
+    if isinstance(value, dict):
+        return {name: _struck(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_struck(inner) for inner in value]
+    return BOT_TOKEN.sub(lambda token: "*" * len(token[0]), value) if isinstance(value, str) else value

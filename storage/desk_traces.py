@@ -1,0 +1,102 @@
+"""What the support desk leaves in shared tables: its runs, its cards and its approvals."""
+
+from collections.abc import Iterable
+
+from storage.approvals import Approval
+from storage.conversations import Conversation
+from storage.db import Reader, Tx
+from storage.desks import channel
+
+ROLES = ("support", "support_guard", "reply_guard", "ticket_match")
+
+
+async def usage(db: Reader, project_id: str, since: float) -> tuple[float, int]:
+    """Dollars and runs."""
+    rows = await db.rows(
+        "SELECT total(usd), count(*) FROM runs WHERE project_id = ? AND started_at >= ?"
+        " AND role IN (SELECT value FROM json_each(?))",
+        project_id,
+        since,
+        ROLES,
+    )
+    return rows[0][0], rows[0][1]
+
+
+async def cards_since(db: Reader, since: float) -> int:
+    sql = "SELECT count(*) FROM outbox WHERE kind IN ('conversation', 'ticket') AND created_at > ?"
+    return int(await db.value(sql, since))
+
+
+async def shown_at(db: Reader, slot: str) -> float:
+    sql = "SELECT coalesce(max(created_at), 0) FROM outbox WHERE slot = ? AND NOT collapsed"
+    return float(await db.value(sql, slot))
+
+
+async def pending_in(db: Reader, slot: str) -> list[Approval]:
+    return await db.all(Approval, "SELECT * FROM approvals WHERE state = 'pending' AND slot = ? ORDER BY id", slot)
+
+
+async def pending_counts(db: Reader, kinds: Iterable[str]) -> dict[str, int]:
+    """How many cards wait, by project."""
+    rows = await db.rows(
+        "SELECT project_id, count(DISTINCT slot) FROM approvals WHERE state = 'pending'"
+        " AND kind IN (SELECT value FROM json_each(?)) GROUP BY project_id",
+        tuple(kinds),
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+async def least_shown(db: Reader, kinds: Iterable[str], projects: tuple[str, ...] | None, limit: int) -> list[Approval]:
+    """One pending approval a card: first those that never had one, then those shown longest ago."""
+    return await db.all(
+        Approval,
+        "SELECT * FROM approvals WHERE state = 'pending' AND kind IN (SELECT value FROM json_each(?1))"
+        " AND (?2 IS NULL OR project_id IN (SELECT value FROM json_each(?2))) GROUP BY slot"
+        " ORDER BY (SELECT max(id) FROM outbox WHERE outbox.slot = approvals.slot AND NOT collapsed), id LIMIT ?3",
+        tuple(kinds),
+        projects,
+        limit,
+    )
+
+
+async def is_private(db: Reader, conversation_id: int, text: str) -> bool:
+    """Whether a project's memory, or what another client wrote, holds this text."""
+    return bool(
+        await db.value(
+            "SELECT EXISTS (SELECT 1 FROM decisions WHERE instr(title, ?2) OR instr(body, ?2))"
+            " OR EXISTS (SELECT 1 FROM client_messages"
+            "   WHERE conversation_id != ?1 AND author = 'client' AND instr(text, ?2))",
+            conversation_id,
+            text,
+        )
+    )
+
+
+async def erase(tx: Tx, conversation: Conversation) -> None:
+    """The conversation with its messages and tickets, and each copy of its words in the desk's other rows."""
+    await tx.execute("PRAGMA secure_delete = ON")
+    slot, own = conversation.slot, "SELECT id FROM approvals WHERE slot = ?"
+    await tx.execute(
+        f"DELETE FROM events WHERE kind LIKE 'approval.%' AND json_extract(data, '$.approval_id') IN ({own})", slot
+    )
+    await tx.execute(f"DELETE FROM outbox WHERE approval_id IN ({own})", slot)
+    await tx.execute("DELETE FROM approvals WHERE slot = ?", slot)
+    await tx.execute(
+        "DELETE FROM events WHERE kind = 'run.said' AND project_id = ?"
+        " AND json_extract(data, '$.role') IN (SELECT value FROM json_each(?))",
+        conversation.project_id,
+        ROLES,
+    )
+    await tx.execute(
+        "UPDATE outbox SET args = json_object('conversation', ?1), revision = revision + 1"
+        " WHERE json_extract(args, '$.conversation') = ?1",
+        conversation.id,
+    )
+    if conversation.bot_id:
+        where = channel(conversation.project_id, conversation.bot_id), conversation.chat
+        await tx.execute("DELETE FROM outbox WHERE channel = ? AND chat = ?", *where)
+    await tx.execute("DELETE FROM conversations WHERE id = ?", conversation.id)
+
+
+async def erase_title(tx: Tx, task_id: str) -> None:
+    await tx.execute("DELETE FROM events WHERE task_id = ? AND kind = 'task.opened'", task_id)
