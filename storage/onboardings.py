@@ -42,6 +42,7 @@ class Draft(Record):
     branch: str | None = None
     may_init: bool = False
     settings: ProjectSettings = ProjectSettings()
+    stack_detected: bool = False
     modules: tuple[Module, ...] = ()
     trial: tuple[GateResult, ...] = ()
     surveyed: bool = False

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from posixpath import normpath
 
 from agents.office import Office
@@ -93,9 +94,14 @@ async def survey(office: Office, runner: Runner, one: Onboarding) -> Draft:
         for module in tidy_modules(outcome.answer.modules)
         if module.path == "." or any(f"{file}/".startswith(f"{module.path}/") for file in files)
     )
-    return draft.changed(
-        settings=filled(draft.settings, outcome.answer.card()), modules=real or draft.modules, surveyed=True
-    )
+    settings = _described(draft, outcome.answer.card())
+    return draft.changed(settings=settings, modules=real or draft.modules, surveyed=True)
+
+
+def _described(draft: Draft, card: ProjectSettings) -> ProjectSettings:
+    """What the owner wrote stays. Detection knows no frameworks, so its word on the stack gives way."""
+    stack = card.stack if card.stack and draft.stack_detected else draft.settings.stack
+    return filled(draft.settings.model_copy(update={"stack": stack}), card)
 
 
 def _troubled(draft: Draft, trouble: Phrase) -> Draft:
@@ -127,15 +133,18 @@ async def _site(office: Office, one: Onboarding) -> AsyncIterator[tuple[Site, st
     )
     site = await project_site(office, project, name)
     # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
-    site = replace(site, policy=replace(site.policy, hidden=(*site.policy.hidden, draft.path)))
+    # A repository that is then discarded must leave nothing in the cache of a later project with its id.
+    cache = office.home.folder("cache", f".{name}")
+    site = replace(site, policy=replace(site.policy, hidden=(*site.policy.hidden, draft.path), cache=cache))
     try:
         yield site, await site.repository.tip(project.branch)
     finally:
-        await asyncio.shield(_clear(site))
+        await asyncio.shield(_clear(site, cache))
 
 
-async def _clear(site: Site) -> None:
+async def _clear(site: Site, cache: Path) -> None:
     folder = worktrees_of(site.home, site.name)
     for path in folder.glob("*"):
         await site.worktree(path.name).remove()
-    await asyncio.to_thread(delete, folder)
+    for path in (folder, cache):
+        await asyncio.to_thread(delete, path)

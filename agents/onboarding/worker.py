@@ -101,7 +101,13 @@ class Onboarder:
         branch = draft.branch or default_branch
         found = await detect(Repository(root), branch, self._office.rosters.of(draft.project_id).presets)
         settings = taking_on.filled(draft.settings, found.settings)
-        draft = draft.changed(branch=branch, settings=settings, modules=draft.modules or found.apps, notes=found.notes)
+        draft = draft.changed(
+            branch=branch,
+            stack_detected=not draft.settings.stack,
+            settings=settings,
+            modules=draft.modules or found.apps,
+            notes=found.notes,
+        )
         return await self._store(one, Stage.TRYING, draft)
 
     async def _store(self, one: Onboarding, stage: Stage, draft: Draft) -> None:

@@ -61,7 +61,7 @@ async def add(
         return await add_as_told(source, project_id, branch, settings)
     from agents.onboarding.taking_on import Wanted
 
-    if exists or (not url and "/" in source):
+    if exists or (not url and "/" in source):  # A bare word may be a project's id.
         source = str(project_folder(Home.open(), source))
     wanted = Wanted(source=source, project_id=project_id, branch=branch, into=into, settings=settings)
     return await add_after_trial(wanted)
