@@ -1,6 +1,7 @@
 """Ready-made schedules, from `recipes/` in the prompt layers."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from agents.rights import Right, require
 from agents.schedules.changes import add_schedule
@@ -22,8 +23,12 @@ async def add_recipe(tx: Tx, rosters: Rosters, actor: Person, project_id: str, n
     """It arrives switched off, because adding it is not yet a decision to spend."""
     require(actor, Right.OWN)
     project = await projects.get(tx, project_id)
-    known = recipes(rosters, project.id)
-    if (recipe := known.get(name.strip().lower())) is None:
+    known, name = recipes(rosters, project.id), name.strip().lower()
+    if (recipe := known.get(name)) is None:
+        for problem in rosters.of(project.id).problems:
+            file = Path(str(problem.args.get("file")))
+            if (file.parent.name, file.stem) == ("recipes", name):
+                raise KinError("The recipe {name} cannot be used. {cause}", name=name, cause=problem)
         raise NotFound("There is no recipe {name}. The recipes are: {known}.", name=name, known=", ".join(known))
     for schedule in await schedules.listed(tx, (project.id,)):
         if schedule.name == recipe.name:

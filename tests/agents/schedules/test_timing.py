@@ -11,7 +11,9 @@ from agents.schedules.cron import upcoming
 from agents.schedules.digest import DAY
 from agents.schedules.entries import valid_spec
 from agents.schedules.firing import fire_due, run_now
+from agents.schedules.recipes import add_recipe, recipes
 from agents.schedules.views import list_runs, list_schedules
+from agents.team.roster import Rosters
 from storage import outbox, schedules, tasks
 from storage.people import KIN, LOCAL, Person
 from storage.phrases import Forbidden, KinError
@@ -127,3 +129,16 @@ async def test_only_an_owner_in_person_changes_schedules_and_others_see_only_the
     assert [one.id for one in await list_schedules(tx, BERLIN, member)] == [key]
     with pytest.raises(Forbidden):
         await list_runs(tx, member, "morning-digest")
+
+
+async def test_recipes_arrive_switched_off_with_the_owners_changes_and_a_broken_one_says_why(tx, home):
+    folder, rosters = home.folder("prompts", "recipes"), Rosters(home)
+    (folder / "weekly-tests.yaml").write_text("cron: 0 6 * * 5")
+    (folder / "mine.yaml").write_text("description: Mine\ncron: 0 25 * * *\naction: digest")
+    added = {name: await add_recipe(tx, rosters, LOCAL, "shop", name) for name in recipes(rosters, "shop")}
+    assert [one.paused for one in added.values()] == [True] * 6
+    assert (added["weekly-tests"].spec.cron, added["weekly-tests"].spec.focus) == ("0 6 * * 5", "tests")
+    with pytest.raises(KinError, match="already has it"):
+        await add_recipe(tx, rosters, LOCAL, "shop", "weekly-tests")
+    with pytest.raises(KinError, match=r"mine.yaml, line 2: .*bad hour"):
+        await add_recipe(tx, rosters, LOCAL, "shop", "mine")
