@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agents.analyses import orders
 from agents.analyses.comparison import Answer, compare
-from agents.engine.protocol import Acted, Ending, Event, Job, Outcome, Said, Spent
+from agents.engine.protocol import CLAUDE, Acted, Ending, Event, Job, Outcome, Said, Spent
 from agents.office import Office
 from agents.pipeline.site import Site, project_site
 from agents.process.command import run_trusted
@@ -121,7 +121,7 @@ class Analyst:
         """A specialist brings its prompt and model, but never its tools: nothing here can write or run."""
         report, roster = self.report, self.office.rosters.of(self.report.project_id)
         role = roster.roles.get(SPECIALISTS.get(report.focus, ""))
-        who = role or roster.staff(STAFF)
+        who = role if role and role.engine == CLAUDE else roster.staff(STAFF)  # Only Claude can be held to reading.
         team = {"role": role, "roles": roster.roles, "routes": roster.routes}
         craft = roster.render(f"roles/{role.name}.md", **team) if role else ""
         rule = role.context if role else ContextRule()

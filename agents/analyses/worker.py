@@ -7,6 +7,7 @@ from loguru import logger
 from agents.analyses import orders
 from agents.analyses.analyst import Analyst
 from agents.departments import Department
+from agents.engine.transcripts import forget_session
 from agents.office import Office
 from agents.rights import Right, may
 from agents.runner import Parked, Runner
@@ -69,6 +70,10 @@ class Analyses:
             logger.exception("The analysis {} failed", report_id)
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             await self._fail(report_id, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+        finally:
+            report = await reports.get(self._db, report_id)
+            if report.ended_at and report.session:  # It was kept only to go on after an interruption.
+                await forget_session(report.session)
 
     async def _requeue(self, report_id: int) -> None:
         async with self._db.transaction() as tx:

@@ -1,6 +1,7 @@
 """Analyses: the report, its repeat, its tasks, and ending one."""
 
 from agents.analyses.views import report_view
+from agents.engine.transcripts import config_folder
 from agents.schedules.changes import add_schedule
 from agents.schedules.cron import upcoming
 from agents.schedules.entries import valid_spec
@@ -90,6 +91,7 @@ async def test_an_analysis_outlives_a_restart_and_stop_ends_it(company):
     owner.write("/stop")
     await owner.sees("Nothing is running")
     assert (await report_view(company.db, LOCAL, 1)).status == "stopped"
+    assert not list(config_folder().glob("projects/*analysis*/*.jsonl"))
     assert len(company.git("worktree", "list").splitlines()) == 1
 
 
