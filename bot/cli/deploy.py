@@ -1,5 +1,75 @@
 """`kin deploy`."""
 
+import asyncio
+from typing import TYPE_CHECKING
+
 import typer
 
+from bot.cli.session import AsJson, blocking, office, say, say_json, until_signalled
+
+if TYPE_CHECKING:
+    from agents.office import Office
+
 app = typer.Typer()
+
+POLL_SECONDS = 0.2
+EXIT_CODES = {"healthy": 0, "not_run": 1, "rolled_back": 3, "failed": 4}
+UNKNOWN = 5
+
+
+@app.command()
+@blocking
+async def deploy(project: str, as_json: AsJson = False) -> None:
+    """Deploy the newest commit of a project's branch, and wait for the outcome.
+
+    Exit codes: 0 deployed, 1 nothing was run, 3 rolled back, 4 failed, 5 the outcome is not known.
+    """
+    from agents.deploys.offers import deploy_now
+    from agents.deploys.views import deploy_view
+    from agents.deploys.worker import newest_commit
+    from bot.cards.card import plain
+    from bot.cards.releases import deploy_text
+    from bot.locales.words import Words
+    from storage.people import LOCAL
+
+    async with office() as opened:
+        commit = await newest_commit(opened.db, project)
+        async with opened.db.transaction() as tx:
+            queued = await deploy_now(tx, LOCAL, project, commit)
+        if not as_json:
+            say(plain(deploy_text(Words(), await deploy_view(opened.db, LOCAL, queued.id))))
+        await until_signalled(_see_through(opened, queued.project_id, queued.id))
+        view = await deploy_view(opened.db, LOCAL, queued.id)
+    if as_json:
+        say_json(view.model_dump() | {"remarks": [str(remark) for remark in view.remarks]})
+    else:
+        say(plain(deploy_text(Words(), view)))
+    raise typer.Exit(EXIT_CODES.get(view.state, UNKNOWN))
+
+
+async def _see_through(opened: "Office", project_id: str, deploy_id: int) -> None:
+    """The daemon does the work. Without one, or if it goes down meanwhile, this process does."""
+    from agents.deploys.offers import cut_off
+    from agents.deploys.running import run_deploy
+    from agents.process.launch import clear_orphans
+    from storage import deploys
+    from storage.phrases import phrase
+
+    async def due() -> list[int]:
+        """This deploy and those before it, until it has ended."""
+        ids = [one.id for one in await deploys.approved(opened.db, project_id)]
+        return ids if deploy_id in ids else []
+
+    try:
+        while await due():
+            if claim := opened.home.claim():
+                with claim:
+                    await clear_orphans(opened.home)
+                    while ids := await due():
+                        await run_deploy(opened, ids[0])
+            else:
+                await asyncio.sleep(POLL_SECONDS)
+    except asyncio.CancelledError:
+        async with opened.db.transaction() as tx:
+            await cut_off(tx, await deploys.get(tx, deploy_id), phrase("It was stopped from the terminal."))
+        raise

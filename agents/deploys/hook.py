@@ -1,0 +1,46 @@
+"""The owner's `after_task` command: after a merge, on the merged commit, outside the sandbox, at most once."""
+
+from agents.deploys.stage import merged_site, stage, trouble
+from agents.office import Office
+from agents.process.command import run_trusted
+from storage import hooks, outbox, projects
+from storage.db import Tx
+from storage.events import Event
+from storage.hooks import Hook
+from storage.phrases import KinError, phrase
+
+
+async def note_hook(tx: Tx, event: Event) -> None:
+    project = await projects.find(tx, event.project_id)
+    if project and event.task_id and project.settings.after_task:
+        await hooks.add(tx, event.task_id, project.id, event.data["commit"])
+
+
+async def run_hook(office: Office, hook: Hook) -> None:
+    problem = None
+    try:
+        await _run(office, hook)
+    except (KinError, OSError) as error:
+        cause = error.phrase if isinstance(error, KinError) else error.strerror
+        problem = phrase("The after_task command of {task} did not succeed. {cause}", task=hook.task_id, cause=cause)
+    async with office.db.transaction() as tx:
+        await hooks.remove(tx, hook)
+        if problem:
+            await outbox.notify(tx, outbox.OWNER, problem, task_id=hook.task_id)
+
+
+async def _run(office: Office, hook: Hook) -> None:
+    if hook.started:
+        raise KinError("Kin went down while it ran, so it may or may not have finished. It will not run again.")
+    project = await projects.get(office.db, hook.project_id)
+    if (command := project.settings.after_task) is None:
+        return
+    logs = office.home.folder("deploys", project.id, "hooks")
+    folder = await stage(await merged_site(office, project, "hook"), "merged", hook.revision, logs / "setup.log")
+    async with office.db.transaction() as tx:
+        await hooks.start(tx, hook)
+    env = {"KIN_PROJECT": project.id, "KIN_TASK": hook.task_id, "KIN_COMMIT": hook.revision}
+    seconds = project.settings.gate_minutes * 60
+    ran = await run_trusted(command, folder, seconds=seconds, log=logs / f"{hook.task_id}.log", env=env)
+    if not ran.ok:
+        raise KinError("It printed:\n{output}", output=trouble(ran))

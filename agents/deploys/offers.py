@@ -1,0 +1,177 @@
+"""Offering a deploy, and what the owner decides about it. Nothing here runs a command."""
+
+import time
+
+from agents import autonomy
+from agents.approvals import ask, decide, withdraw
+from agents.pipeline.verdicts import MERGE_AND_DEPLOY
+from agents.rights import Right, may, require
+from storage import approvals, deploys, events, outbox, people, projects, shipments, tasks
+from storage.approvals import Approval, Choice, Proposal
+from storage.db import Reader, Tx
+from storage.deploys import APPROVED, UNDER_WAY, Deploy, State
+from storage.events import Event
+from storage.outbox import Address
+from storage.people import KIN, Person
+from storage.phrases import KinError, Phrase, phrase
+from storage.projects import Project
+from storage.tasks import Task
+
+KIND = "deploy"
+DEPLOY = Choice(key="deploy", label=phrase("Deploy"), tone="success")
+NOT_NOW = Choice(key="decline", label=phrase("Not now"))
+
+
+async def deployable(db: Reader, project_id: str) -> Project:
+    project = await projects.get(db, project_id)
+    if not project.settings.deploy:
+        raise KinError("{project} has no deploy command. Set its `deploy` setting first.", project=project.id)
+    return project
+
+
+async def request_deploy(tx: Tx, actor: Person, project_id: str, address: Address = outbox.OWNER) -> Deploy:
+    """Asks for a Deploy card for the newest commit of the project's branch."""
+    require(actor, Right.OWN)
+    deploy = await deploys.add(tx, (await deployable(tx, project_id)).id, address)
+    await _record(tx, deploy, actor.id)
+    return deploy
+
+
+async def deploy_now(tx: Tx, actor: Person, project_id: str, commit: str) -> Deploy:
+    """An explicit command: the approval is asked and given in one go."""
+    return await _approve(tx, actor, await _propose(tx, await request_deploy(tx, actor, project_id), commit))
+
+
+async def offer(tx: Tx, deploy: Deploy, commit: str, *remarks: Phrase) -> None:
+    await show(tx, await _propose(tx, deploy, commit, *remarks))
+
+
+async def after_merge(tx: Tx, event: Event) -> None:
+    task = await tasks.get(tx, event.task_id or "")
+    project = await projects.find(tx, task.project_id)
+    if project is None or project.removed or not project.settings.deploy:
+        return
+    decision = await deploys.merge_decision(tx, task.id)
+    merger = await people.get(tx, (decision.decided_by or 0) if decision else task.created_by)
+    by_owner = merger is not None and may(merger, Right.OWN)
+    both = decision is not None and decision.choice == MERGE_AND_DEPLOY.key
+    objections = await autonomy.against_deploying(tx, project, task, by_owner=by_owner)
+    deploy = await _propose(tx, await deploys.add(tx, project.id, task.address, task.id), event.data["commit"])
+    if merger and by_owner and both:
+        await _approve(tx, merger, deploy)
+    elif project.settings.autonomy.deploy and not objections:
+        await _approve(tx, KIN, deploy)
+    else:
+        remarks = objections if project.settings.autonomy.deploy else ()
+        await show(tx, await deploys.change(tx, deploy.id, remarks=remarks))
+        if merger and both:
+            notice = phrase("{task} is merged. Only the owner can deploy it, and has been asked.", task=task.id)
+            await outbox.notify(tx, Address(chat=merger.id), notice, task_id=task.id, ring=False)
+
+
+async def carry_out(tx: Tx, approval: Approval) -> None:
+    deploy = await deploys.get(tx, approval.data["deploy_id"])
+    if deploy.state is not State.OFFERED or deploy.approval_id != approval.id:
+        return
+    if approval.choice == DEPLOY.key:
+        await move(tx, deploy, State.QUEUED, approved_by=approval.decided_by, remarks=())
+    else:
+        await move(tx, deploy, State.DECLINED, remarks=())
+
+
+async def after_stop(tx: Tx, event: Event) -> None:
+    """Only someone who could have started a deploy can cut one off."""
+    person = await people.get(tx, event.person_id or 0)
+    if person and may(person, Right.OWN):
+        for deploy in reversed(await deploys.approved(tx)):  # The queue first, so that none is offered again.
+            await cut_off(tx, deploy, phrase("It was stopped with /stop."))
+
+
+async def cut_off(tx: Tx, deploy: Deploy, why: Phrase) -> None:
+    """Once its command has started, nobody knows how far it got."""
+    if deploy.state in APPROVED:
+        await finish(tx, deploy, State.UNCERTAIN if deploy.state in UNDER_WAY else State.NOT_RUN, why)
+
+
+async def after_removal(tx: Tx, event: Event) -> None:
+    await _withdraw_offers(tx, event.project_id or "")
+
+
+async def finish(tx: Tx, deploy: Deploy, state: State, *remarks: Phrase, excerpt: str = "") -> None:
+    """After a deploy that went wrong, none that Kin approved by itself goes on without the owner."""
+    await show(tx, await move(tx, deploy, state, remarks=remarks, excerpt=excerpt))
+    if state is State.HEALTHY or deploy.state is State.REQUESTED:
+        return
+    for behind in await deploys.in_state(tx, [State.QUEUED], deploy.project_id):
+        if behind.unasked:
+            await offer(tx, behind, behind.revision, autonomy.EARLIER_DEPLOY)
+
+
+async def move(tx: Tx, deploy: Deploy, state: State, **fields: object) -> Deploy:
+    """The only way a deploy's state changes."""
+    ended = None if state in (State.OFFERED, *APPROVED) else time.time()
+    deploy = await deploys.change(tx, deploy.id, state=state, finished_at=ended, **fields)
+    await _record(tx, deploy, deploy.approved_by if state is State.QUEUED else None)
+    await outbox.redraw(tx, deploy.slot)
+    return deploy
+
+
+async def show(tx: Tx, deploy: Deploy, *, ring: bool = True) -> None:
+    await outbox.post(
+        tx, deploy.address, KIND, slot=deploy.slot, task_id=deploy.task_id, ring=ring, deploy_id=deploy.id
+    )
+
+
+async def _propose(tx: Tx, deploy: Deploy, commit: str, *remarks: Phrase) -> Deploy:
+    """A project has one open offer: the newest."""
+    await _withdraw_offers(tx, deploy.project_id)
+    proposal = Proposal(
+        kind=KIND,
+        prompt=await _question(tx, deploy.project_id, commit, await tasks.find(tx, deploy.task_id or "")),
+        choices=(DEPLOY, NOT_NOW),
+        subject=commit,
+        data={"deploy_id": deploy.id},
+        address=deploy.address,
+        project_id=deploy.project_id,
+        slot=deploy.slot,
+        owner_only=True,
+    )
+    approval = await ask(tx, proposal)
+    asked = {"approval_id": approval.id, "approved_by": None, "address": approval.address}
+    return await move(tx, deploy, State.OFFERED, revision=commit, remarks=remarks, **asked)
+
+
+async def _question(db: Reader, project_id: str, commit: str, task: Task | None) -> Phrase:
+    what = {"project": project_id, "commit": commit[:7]}
+    if task and task.reverts and await shipments.is_shipped(db, task.reverts):
+        return phrase("{task} is undone, but still live. Deploy the revert, {project} at {commit}?", task=task.reverts, **what)
+    return phrase("Deploy {project} at {commit}?", **what)
+
+
+async def _approve(tx: Tx, actor: Person, deploy: Deploy) -> Deploy:
+    """Carried out at once, so that it also holds when no daemon is following the decisions."""
+    assert deploy.approval_id, "only an offered deploy can be approved"
+    await decide(tx, actor, deploy.approval_id, DEPLOY.key)
+    await carry_out(tx, await approvals.get(tx, deploy.approval_id))
+    await show(tx, deploy, ring=False)
+    return await deploys.get(tx, deploy.id)
+
+
+async def _withdraw_offers(tx: Tx, project_id: str) -> None:
+    for deploy in await deploys.in_state(tx, [State.OFFERED], project_id):
+        approval = await approvals.get(tx, deploy.approval_id or 0)
+        if approval.state is approvals.State.PENDING:
+            await withdraw(tx, approval)
+            await move(tx, deploy, State.REPLACED, remarks=())
+
+
+async def _record(tx: Tx, deploy: Deploy, person_id: int | None) -> None:
+    await events.record(
+        tx,
+        f"deploy.{deploy.state}",
+        project_id=deploy.project_id,
+        task_id=deploy.task_id,
+        person_id=person_id,
+        deploy_id=deploy.id,
+        commit=deploy.revision,
+    )

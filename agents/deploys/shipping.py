@@ -1,0 +1,43 @@
+"""Which tasks a deploy puts live, and telling the rest of the company so, once for each."""
+
+from contextlib import suppress
+
+from agents.process.git import GitError
+from agents.workspace.repository import Repository
+from storage import events, shipments, tasks
+from storage.db import Reader, Tx
+from storage.deploys import Deploy
+
+
+async def carried_by(db: Reader, repository: Repository, deploy: Deploy) -> list[str]:
+    carried = []
+    for task_id, merged in (await shipments.awaited(db, deploy.project_id)).items():
+        with suppress(GitError):  # A commit that git has since dropped is in no deploy.
+            if await repository.contains(deploy.revision, merged):
+                carried.append(task_id)
+    return carried
+
+
+async def announce(tx: Tx, deploy: Deploy, carried: list[str]) -> None:
+    for task_id in carried:
+        await shipments.add(tx, task_id, deploy.id)
+    for task_id in await shipments.unannounced(tx, deploy.project_id):
+        if await _stands(tx, task_id):
+            await shipments.mark_announced(tx, task_id)
+            await events.record(
+                tx,
+                "task.deployed",
+                project_id=deploy.project_id,
+                task_id=task_id,
+                deploy_id=deploy.id,
+                commit=deploy.revision,
+            )
+
+
+async def _stands(db: Reader, task_id: str) -> bool:
+    """Nobody has begun to undo it, or the undoing was itself undone and that is live."""
+    revert = await tasks.revert_of(db, task_id)
+    if revert is None:
+        return True
+    redo = await tasks.revert_of(db, revert.id)
+    return redo is not None and await shipments.is_shipped(db, redo.id) and await _stands(db, redo.id)

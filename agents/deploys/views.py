@@ -1,0 +1,85 @@
+"""What a person may see of deploys."""
+
+from agents.rights import Right, may, require, visible
+from storage import deploys, projects, shipments
+from storage.db import Reader
+from storage.deploys import Deploy, State
+from storage.home import Home
+from storage.people import Person
+from storage.phrases import Phrase
+from storage.record import Record
+
+MOST_LISTED = 100
+
+
+class DeployView(Record):
+    id: int
+    project: str
+    state: State
+    commit: str
+    previous: str
+    task: str | None
+    """The merge that led to it."""
+    tasks: tuple[str, ...]
+    """What went live with it."""
+    approval_id: int | None
+    approved_by: int | None
+    unasked: bool
+    remarks: tuple[Phrase, ...]
+    excerpt: str
+    created_at: float
+    finished_at: float | None
+
+
+async def deploy_view(db: Reader, person: Person, deploy_id: int) -> DeployView:
+    deploy = await deploys.get(db, deploy_id)
+    require(person, Right.READ, deploy.project_id)
+    return await _view(db, person, deploy)
+
+
+async def list_deploys(
+    db: Reader, person: Person, project_id: str | None = None, *, limit: int = 20, offset: int = 0
+) -> list[DeployView]:
+    """Newest first."""
+    shown = (await _readable(db, person, project_id),) if project_id else visible(person)
+    found = await deploys.newest(db, shown, max(0, min(limit, MOST_LISTED)), offset)
+    return [await _view(db, person, deploy) for deploy in found]
+
+
+async def live_deploy(db: Reader, person: Person, project_id: str) -> DeployView | None:
+    deploy = await deploys.live(db, await _readable(db, person, project_id))
+    return await _view(db, person, deploy) if deploy else None
+
+
+async def deploy_log(db: Reader, home: Home, person: Person, deploy_id: int) -> str:
+    """What its commands printed, in the order they ran."""
+    require(person, Right.OWN)
+    files = deploys.logs(home, await deploys.get(db, deploy_id)).glob("*.log")
+    in_order = sorted(files, key=lambda file: file.stat().st_mtime_ns)
+    return "\n".join(f"== {file.stem} ==\n{file.read_text('utf-8', 'replace')}" for file in in_order)
+
+
+async def _readable(db: Reader, person: Person, project_id: str) -> str:
+    require(person, Right.READ, project_id.strip().lower())
+    return (await projects.get(db, project_id)).id
+
+
+async def _view(db: Reader, person: Person, deploy: Deploy) -> DeployView:
+    """The commands run with the owner's keys, so only an owner sees what they printed."""
+    is_owner = may(person, Right.OWN)
+    return DeployView(
+        id=deploy.id,
+        project=deploy.project_id,
+        state=deploy.state,
+        commit=deploy.revision,
+        previous=deploy.previous,
+        task=deploy.task_id,
+        tasks=await shipments.of_deploy(db, deploy.id),
+        approval_id=deploy.approval_id,
+        approved_by=deploy.approved_by,
+        unasked=deploy.unasked,
+        remarks=deploy.remarks if is_owner else (),
+        excerpt=deploy.excerpt if is_owner else "",
+        created_at=deploy.created_at,
+        finished_at=deploy.finished_at,
+    )

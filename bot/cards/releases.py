@@ -1,0 +1,110 @@
+"""The cards of a deploy, and of what Kin did or would not do without asking."""
+
+from agents.deploys.views import DeployView, deploy_log, deploy_view
+from agents.views import task_view
+from bot.cards.approval import choice_buttons
+from bot.cards.canvas import Canvas
+from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, rows, styled, text
+from bot.cards.figures import short
+from bot.locales.words import Words
+from storage import approvals, deploys, shipments, tasks
+from storage.deploys import State
+from storage.outbox import Post
+from storage.phrases import Phrase
+from storage.secrets import Secrets, redact
+
+TASKS_NAMED = 8
+_WENT_WRONG = (State.ROLLED_BACK, State.FAILED, State.UNCERTAIN, State.NOT_RUN)
+
+
+async def draw_deploy(canvas: Canvas, post: Post) -> Card:
+    deploy, words = await deploy_view(canvas.db, canvas.person, post.args["deploy_id"]), canvas.words
+    if post.collapsed:
+        return Card(text(words.t("Deploy of {project}", project=deploy.project), " ↓"))
+    if deploy.state is State.OFFERED:
+        return await _offer(canvas, deploy)
+    body = paragraphs(deploy_text(words, deploy), await _listed(canvas, deploy.tasks))
+    return Card(body, rows(await _buttons(canvas, deploy)))
+
+
+async def _offer(canvas: Canvas, deploy: DeployView) -> Card:
+    approval, words = await approvals.get(canvas.db, deploy.approval_id or 0), canvas.words
+    live = await deploys.live(canvas.db, deploy.project)
+    body = paragraphs(
+        lines(bold(words.say(approval.prompt)), live and words.t("Live now: {commit}", commit=live.revision[:7])),
+        await _listed(canvas, tuple(await shipments.awaited(canvas.db, deploy.project))),
+        lines(*map(words.say, deploy.remarks)),
+    )
+    return Card(body, rows(choice_buttons(words, approval)))
+
+
+def deploy_text(words: Words, deploy: DeployView) -> Text:
+    in_doubt = deploy.state in (State.FAILED, State.UNCERTAIN)
+    return lines(
+        bold(_headline(words, deploy)),
+        words.t("Kin started this without asking.") if deploy.unasked else "",
+        *map(words.say, deploy.remarks),
+        words.t("Check production yourself. Kin will not try again unasked.") if in_doubt else "",
+        styled(Style.BLOCK, deploy.excerpt),
+    )
+
+
+def _headline(words: Words, deploy: DeployView) -> str:
+    what = words.t("{project} at {commit}", project=deploy.project, commit=deploy.commit[:7])
+    what = what if deploy.commit else deploy.project
+    return {
+        State.DEPLOYING: "⏳ " + words.t("Deploying {what}", what=what),
+        State.CHECKING: "⏳ " + words.t("Checking the health of {what}", what=what),
+        State.ROLLING_BACK: "⏳ " + words.t("Rolling back {what}", what=what),
+        State.HEALTHY: "🚀 " + words.t("Deployed {what}", what=what),
+        State.ROLLED_BACK: "↩️ " + words.t("Rolled back: {what} did not go live", what=what),
+        State.FAILED: "🔴 " + words.t("The deploy of {what} failed", what=what),
+        State.UNCERTAIN: "⚠️ " + words.t("The deploy of {what} is uncertain", what=what),
+        State.NOT_RUN: "⚪ " + words.t("Did not deploy {what}", what=what),
+        State.DECLINED: "⚪ " + words.t("Did not deploy {what}", what=what),
+        State.REPLACED: "⚪ " + words.t("The offer to deploy {what} is out of date", what=what),
+    }.get(deploy.state, "⏳ " + words.t("Getting ready to deploy {what}", what=what))
+
+
+async def _listed(canvas: Canvas, task_ids: tuple[str, ...]) -> Text:
+    named = [await tasks.get(canvas.db, task_id) for task_id in task_ids[-TASKS_NAMED:]]
+    more = len(task_ids) - len(named)
+    return lines(
+        *(f"{task.id} · {short(task.title, 60)}" for task in named),
+        canvas.words.t("and {count} more", count=more) if more else "",
+    )
+
+
+async def _buttons(canvas: Canvas, deploy: DeployView) -> list[Button]:
+    words, buttons = canvas.words, []
+    if deploy.state in _WENT_WRONG:
+        buttons.append(Button(words.t("Try again"), "deploy", deploy.project))
+    if deploy.state is State.HEALTHY or deploy.state in _WENT_WRONG:
+        if deploy.task and not await tasks.revert_of(canvas.db, deploy.task):
+            buttons.append(Button(words.t("Undo {task}", task=deploy.task), "undo", deploy.task))
+        buttons.append(Button(words.t("Log"), "deploy_log", str(deploy.id)))
+    return buttons
+
+
+async def draw_deploy_log(canvas: Canvas, post: Post) -> Card:
+    log = await deploy_log(canvas.db, canvas.home, canvas.person, post.args["deploy_id"])
+    if not log:
+        return Card(text(canvas.words.t("No command of that deploy has run.")))
+    name = f"deploy-{post.args['deploy_id']}.log"
+    return Card(text(name), files=(File(name, redact(log, Secrets(canvas.home).values()).encode()),))
+
+
+async def draw_held(canvas: Canvas, post: Post) -> Card:
+    words = canvas.words
+    reasons = (f"· {words.say(Phrase.model_validate(reason))}" for reason in post.args["reasons"])
+    return Card(lines(words.t("Kin will not merge {task} without you:", task=post.task_id), *reasons))
+
+
+async def draw_unasked(canvas: Canvas, post: Post) -> Card:
+    task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
+    body = lines(
+        bold(words.t("Kin merged {task} without asking", task=task.id)),
+        short(task.title, 80),
+        words.t("The gates passed, a test proves the fix, the reviewer agreed, and the change is small."),
+    )
+    return Card(body, rows([Button(words.t("Diff"), "diff", task.id), Button(words.t("Undo"), "undo", task.id)]))
