@@ -28,10 +28,16 @@ EARLIER_DEPLOY = phrase("Kin asks because an earlier deploy is undecided, was pu
 
 def merge_objections(settings: ProjectSettings, check: Check, team: Sequence[Step], diff_bytes: int) -> list[Phrase]:
     """Why this change needs a person. With no objection, Kin may merge it."""
-    return [*_against_evidence(settings, check), *_against_review(check, team), *_against_diff(settings, check, diff_bytes)]
+    return [
+        *_against_evidence(settings, check),
+        *_against_review(check, team),
+        *_against_diff(settings, check, diff_bytes),
+    ]
 
 
 def _against_evidence(settings: ProjectSettings, check: Check) -> Iterator[Phrase]:
+    if settings.landing == "pull_request":
+        yield phrase("The project lands its changes through pull requests.")
     if not check.gates:
         yield phrase("The project has no gates.")
     elif check.failed or check.accepted is not None:

@@ -47,6 +47,8 @@ class Check(Record):
     gates: tuple[GateResult, ...] = ()
     proof: Proof | None = None
     flags: tuple[Phrase, ...] = ()
+    remarks: tuple[Phrase, ...] = ()
+    """Worth a line on the card, but no cause for concern."""
     accepted: str | None = None
     """Why a person let the failed gates through."""
 

@@ -144,7 +144,9 @@ async def _propose(tx: Tx, deploy: Deploy, commit: str, *remarks: Phrase) -> Dep
 async def _question(db: Reader, project_id: str, commit: str, task: Task | None) -> Phrase:
     what = {"project": project_id, "commit": commit[:7]}
     if task and task.reverts and await shipments.is_shipped(db, task.reverts):
-        return phrase("{task} is undone, but still live. Deploy the revert, {project} at {commit}?", task=task.reverts, **what)
+        return phrase(
+            "{task} is undone, but still live. Deploy the revert, {project} at {commit}?", task=task.reverts, **what
+        )
     return phrase("Deploy {project} at {commit}?", **what)
 
 

@@ -55,7 +55,7 @@ async def _current(db: Reader, deploy_id: int) -> Deploy:
 
 
 async def _begin(office: Office, deploy: Deploy) -> "_Rollout":
-    site = await merged_site(office, await offers.deployable(office.db, deploy.project_id), "deploy")
+    site = await merged_site(office, await offers.deployable(office.db, deploy.project_id), offers.KIND)
     await _refuse_outdated(office.db, site, deploy.revision)
     folder = await stage(site, str(deploy.id), deploy.revision, deploys.logs(office.home, deploy) / "setup.log")
     return _Rollout(office, site, deploy, folder, await deploys.live(office.db, deploy.project_id))
@@ -63,7 +63,7 @@ async def _begin(office: Office, deploy: Deploy) -> "_Rollout":
 
 async def _refuse_outdated(db: Reader, site: Site, commit: str) -> None:
     repository, branch = site.repository, site.project.branch
-    tip = await repository.base_tip(branch, fetch=True)
+    tip = await site.base()
     if commit == tip:
         return
     if not await repository.contains(tip, commit):

@@ -14,7 +14,7 @@ from storage.projects import Project
 
 
 async def merged_site(office: Office, project: Project, purpose: str) -> Site:
-    """Its package cache is its own: unmerged code can write to the project's, and what is built here runs unconfined."""
+    """It has its own package cache: unmerged code can write to the usual one, and this build runs unconfined."""
     name = f"{project.id}.{purpose}"
     site = await project_site(office, project, name)
     return replace(site, policy=replace(site.policy, cache=office.home.folder("cache", name)))

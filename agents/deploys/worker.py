@@ -7,11 +7,10 @@ from agents.departments import Department
 from agents.deploys import offers
 from agents.deploys.hook import note_hook, run_hook
 from agents.deploys.running import run_deploy
+from agents.deploys.stage import merged_site
 from agents.office import Office
 from agents.workers import Jobs, Worker, keep_running
-from agents.workspace.repository import Repository
 from storage import deploys, hooks
-from storage.db import Reader
 from storage.deploys import Deploy, State
 from storage.phrases import KinError
 
@@ -37,9 +36,8 @@ def release_departments(office: Office) -> list[Department]:
     ]
 
 
-async def newest_commit(db: Reader, project_id: str) -> str:
-    project = await offers.deployable(db, project_id)
-    return await Repository(project.path).base_tip(project.branch, fetch=True)
+async def newest_commit(office: Office, project_id: str) -> str:
+    return await (await merged_site(office, await offers.deployable(office.db, project_id), offers.KIND)).base()
 
 
 async def _keep_deploying(office: Office) -> None:
@@ -64,7 +62,7 @@ async def _keep_offering(office: Office) -> None:
 
 async def _offer(office: Office, deploy: Deploy) -> None:
     try:
-        commit = await newest_commit(office.db, deploy.project_id)
+        commit = await newest_commit(office, deploy.project_id)
     except KinError as error:
         async with office.db.transaction() as tx:
             await offers.finish(tx, deploy, State.NOT_RUN, error.phrase)

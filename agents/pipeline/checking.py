@@ -5,12 +5,17 @@ from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 
+from agents import autonomy
 from agents.office import Office
 from agents.pipeline import evidence, lifecycle, verdicts
 from agents.pipeline.gates import run_gates, services
 from agents.pipeline.site import Clearance, Site, task_site
-from storage import checks, steps
+from agents.previews.comparing import Comparison, compare
+from agents.sync import discretion
+from agents.workspace.links import changed_links
+from storage import checks, previews, steps
 from storage.checks import ChangedFile, Check, GateResult, Proof
+from storage.phrases import phrase
 from storage.tasks import Task
 
 
@@ -27,24 +32,33 @@ class Checker:
             async with self._office.db.transaction() as tx:
                 await verdicts.offer_documents(tx, await lifecycle.current(tx, task))
         elif check := await self.examine(site, task, task.head):
+            looks = await self._preview(site, task, check)
+            check = check.model_copy(update={"flags": (*check.flags, *looks.flags), "remarks": looks.remarks})
             async with self._office.db.transaction() as tx:
-                roster = self._office.rosters.of(task.project_id)
-                await verdicts.after_check(tx, roster, await lifecycle.current(tx, task), check)
+                task = await lifecycle.current(tx, task)
+                await previews.replace(tx, task.id, looks.pictures)
+                await verdicts.after_check(tx, self._office.rosters.of(task.project_id), task, check)
+                await autonomy.hush(tx, task)
 
     async def examine(self, site: Site, task: Task, head: str, *, prove: bool = True) -> Check | None:
         """None when the work conflicts with the base, and has gone to a developer instead."""
         repository = site.repository
-        base = await repository.base_tip(site.project.branch, fetch=True)
+        base = await site.base()
         combined = await repository.combine(base, head)
         if combined.conflicts:
             await self.hand_over_conflict(site, task, base, combined.commit, combined.conflicts)
             return None
-        commit = await repository.squash(combined.commit, base, await self._message(task))
+        published = site.project.settings.landing != "merge"
+        message = discretion.commit_message(task, await self._message(task), published=published)
+        commit = await repository.squash(combined.commit, base, message)
         await repository.keep(f"{task.id}-offered", commit)
         files = tuple(ChangedFile(**dict(change)) for change in await repository.changes(base, commit))
         diff = site.home.task_files(task.id, "diffs") / f"{commit[:12]}.diff"
         await repository.write_diff(base, commit, diff)
         flags = evidence.flags(files, site.project.settings.gates)
+        if links := await changed_links(repository, base, commit):
+            named = ", ".join(links[: evidence.FILES_NAMED])
+            flags = (*flags, phrase("Changes symbolic links or submodules: {files}", files=named))
         check = Check(base=base, head=head, commit=commit, files=files, diff=diff, flags=flags)
         route = self._office.rosters.of(task.project_id).routes.get(task.route or "")
         if prove and route and route.bug:
@@ -63,6 +77,14 @@ class Checker:
         async with self._office.db.transaction() as tx:
             roster = self._office.rosters.of(task.project_id)
             await verdicts.after_conflict(tx, roster, await lifecycle.current(tx, task), base, marked, conflicts)
+
+    async def _preview(self, site: Site, task: Task, check: Check) -> Comparison:
+        """Even after a failed gate, since the owner may accept the change as it is."""
+        preview = site.project.settings.preview
+        if preview is None or not check.files:
+            return Comparison()
+        site = replace(site, policy=await self._clearance.grant(task, site.policy))
+        return await compare(site, preview, task.id, check)
 
     async def _gate(self, site: Site, task: Task, check: Check) -> Check:
         gates = await self._run(site, task, check.commit, site.project.settings.gates)

@@ -13,6 +13,7 @@ def check_lines(words: Words, check: Check) -> list[Part]:
         words.t("Gates: {results}", results=marks) if marks else words.t("Gates: none are set, so this is not checked"),
         *(_failure(words, gate) for gate in check.failed),
         words.t("Accepted despite the gates: {reason}", reason=check.accepted) if check.accepted else "",
+        *map(words.say, check.remarks),
     ]
 
 

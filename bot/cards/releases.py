@@ -31,7 +31,9 @@ async def _offer(canvas: Canvas, deploy: DeployView) -> Card:
     approval, words = await approvals.get(canvas.db, deploy.approval_id or 0), canvas.words
     live = await deploys.live(canvas.db, deploy.project)
     body = paragraphs(
-        lines(bold(words.say(approval.prompt)), live and words.t("Live now: {commit}", commit=live.revision[:7])),
+        lines(
+            bold(words.say(approval.prompt)), words.t("Live now: {commit}", commit=live.revision[:7]) if live else ""
+        ),
         await _listed(canvas, tuple(await shipments.awaited(canvas.db, deploy.project))),
         lines(*map(words.say, deploy.remarks)),
     )

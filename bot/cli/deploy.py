@@ -33,7 +33,7 @@ async def deploy(project: str, as_json: AsJson = False) -> None:
     from storage.people import LOCAL
 
     async with office() as opened:
-        commit = await newest_commit(opened.db, project)
+        commit = await newest_commit(opened, project)
         async with opened.db.transaction() as tx:
             queued = await deploy_now(tx, LOCAL, project, commit)
         if not as_json:

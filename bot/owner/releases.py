@@ -26,7 +26,9 @@ async def _deploy(tx: Tx, visit: Visit, arg: str) -> None:
     require(visit.person, Right.OWN)
     known = [project.id for project in await projects.active(tx) if project.settings.deploy]
     if not arg and len(known) != 1:
-        raise KinError("Say which project: /deploy shop. These have a deploy command: {known}.", known=", ".join(known) or "—")
+        raise KinError(
+            "Say which project: /deploy shop. These have a deploy command: {known}.", known=", ".join(known) or "—"
+        )
     await request_deploy(tx, visit.person, arg or known[0], visit.address)
 
 

@@ -1,0 +1,1 @@
+"""Before and after pictures of the pages that a change may have altered."""

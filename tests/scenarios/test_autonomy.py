@@ -1,0 +1,58 @@
+"""With autonomy on, a proven small fix goes live with no tap, and anything else stops for the owner."""
+
+import pytest
+
+from agents.pipeline import lifecycle
+from bot.demo import shop
+from bot.demo.model import tool
+from storage import events
+from storage.people import KIN
+from storage.tasks import NewTask, Source
+from tests.company import SHOP_GATES, done, fix_cart, step, write
+
+
+@pytest.fixture
+async def live(company, tmp_path):
+    """The file that production serves."""
+    served = tmp_path / "live.py"
+    autonomy = {"start_tickets": True, "merge": True, "deploy": True}
+    await company.add_project(gates=SHOP_GATES, deploy=f"cat c*.py > {served}", autonomy=autonomy)
+    return served
+
+
+def team_fixes(company, *more):
+    company.plans(step("1", "backend_dev"), step("2", "reviewer", "1"), route="debug")
+    company.model.script(
+        "backend_dev", tool("Write", file_path="test_coupon.py", content=shop.NEW_TEST), *more, *fix_cart()
+    )
+    company.model.script("reviewer", done("Looks right."))
+
+
+async def client_reports(company):
+    async with company.db.transaction() as tx:
+        await lifecycle.open_task(tx, KIN, NewTask(project_id="shop", title="Total", brief="", source=Source.CLIENT))
+
+
+async def test_a_clients_report_becomes_a_deployed_fix_with_no_tap(company, live):
+    owner = company.owner
+    team_fixes(company)
+    await client_reports(company)
+
+    deployed = await owner.sees("Deployed shop")
+    assert shop.FIX in live.read_text()
+    assert "without asking" in deployed.text and "Undo SHOP-1" in deployed.buttons
+    assert "Undo" in (await owner.sees("Kin merged SHOP-1 without asking")).buttons
+    assert len(await events.latest_of_task(company.db, "SHOP-1", "task.deployed", 9)) == 1
+    rung = [one for one in owner.messages if not one.silent]
+    assert not any(button["text"] in ("Merge", "Deploy") for one in rung for button in one.past_buttons)
+
+
+async def test_the_same_report_touching_a_protected_path_or_a_link_stops_for_the_owner(company, live):
+    await company.set("autonomy.protected", ["billing/"])
+    team_fixes(company, *write("billing/rates.txt", "0\n"), tool("Bash", command="ln -s cart.py basket.py"))
+    await client_reports(company)
+
+    held = await company.owner.sees("will not merge SHOP-1")
+    assert "protected paths: billing/rates.txt" in held.text and "links or submodules: basket.py" in held.text
+    assert held.silent and not (await company.owner.sees(button="Merge")).silent
+    assert company.git("rev-list", "--count", "main") == "1" and not live.exists()
