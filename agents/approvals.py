@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.rights import Right, may, require
-from storage import approvals, events, outbox, people, topics, waits
+from storage import approvals, events, outbox, people, tasks, topics, waits
 from storage.approvals import Approval, Choice, Proposal, State
 from storage.db import Reader, Tx
 from storage.people import Person
@@ -72,6 +72,28 @@ async def withdraw(tx: Tx, approval: Approval) -> None:
     await waits.release(tx, approval_id=approval.id)
     await _record(tx, "approval.withdrawn", approval)
     await outbox.redraw(tx, approval.card_slot)
+
+
+async def named_approval(db: Reader, name: str) -> Approval:
+    """By its number, or by the id of a task that asks exactly one thing."""
+    if name.isascii() and name.isdecimal() and len(name) < 18:
+        return await approvals.get(db, int(name))
+    task = await tasks.get(db, name)
+    asked = await approvals.pending(db, task_id=task.id)
+    if len(asked) == 1:
+        return asked[0]
+    numbers = ", ".join(str(one.id) for one in asked)
+    if asked:
+        raise KinError("{task} asks several things. Name one: {numbers}.", task=task.id, numbers=numbers)
+    raise KinError("{task} is not waiting for a decision.", task=task.id)
+
+
+def plain_yes(approval: Approval) -> str:
+    """The green button. A card without one, such as a merge despite failed gates, needs its choice named."""
+    for choice in approval.choices:
+        if choice.tone == "success":
+            return choice.key
+    raise KinError("Name one of the choices: {known}.", known=", ".join(choice.key for choice in approval.choices))
 
 
 async def waiting_for(db: Reader, person: Person) -> list[Approval]:

@@ -4,21 +4,26 @@ import secrets
 import time
 
 from agents.rights import Right, require
-from storage import events, people, projects
+from agents.teammates import named_projects
+from storage import events, people, state
 from storage.db import Tx
 from storage.people import Invite, Person, Standing
+from storage.phrases import KinError
 
 INVITE_HOURS = 48
+BOT_USERNAME = "bot.username"
 
 
 async def invite(tx: Tx, actor: Person, role: Standing, project_ids: tuple[str, ...] = ()) -> str:
-    """Returns the code for a `t.me/<bot>?start=<code>` link. Only its digest is stored."""
+    """Returns the link."""
     require(actor, Right.OWN)
-    known = tuple([(await projects.get(tx, project_id)).id for project_id in project_ids])
+    known, username = await named_projects(tx, role, project_ids), await state.get(tx, BOT_USERNAME)
+    if username is None:
+        raise KinError("Kin does not know its bot yet. Run `kin serve` first.")
     code = secrets.token_urlsafe(18)
     await people.add_invite(tx, code, Invite(role=role, projects=known), time.time() + INVITE_HOURS * 3600)
     await events.record(tx, "person.invited", person_id=actor.id, role=role, projects=known)
-    return code
+    return f"https://t.me/{username}?start={code}"
 
 
 async def join(tx: Tx, code: str, person_id: int, name: str, language: str) -> Person | None:

@@ -27,6 +27,7 @@ from bot.owner.schedules import schedules_part
 from bot.owner.stop import stop_part
 from bot.owner.sync import sync_part
 from bot.owner.tasks import tasks_part
+from bot.owner.team import team_part
 from bot.owner.upkeep import upkeep_part
 from bot.parts import Chat, Part
 from bot.telegram.pacing import TELEGRAM_PACE, Pace
@@ -69,6 +70,7 @@ def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
         schedules_part(office, runner),
         releases_part(office),
         sync_part(office),
+        team_part(),
         upkeep_part(office, runner),
         dashboard_part(office, lambda: chat),
     ]

@@ -49,6 +49,12 @@ class Home:
         """Diffs, gate logs and documents. They outlive the worktrees, and the task's agents may read them."""
         return self.folder("tasks", task_id, *parts)
 
+    def is_claimed(self) -> bool:
+        """Whether some process is running the workers."""
+        if claim := self.claim():
+            claim.close()
+        return claim is None
+
     def claim(self) -> BinaryIO | None:
         """The right to run the workers, held until the file is closed. None if another process has it."""
         lock = (self.root / "kin.lock").open("ab")

@@ -18,6 +18,7 @@ class Address(Record):
 
 
 OWNER = Address()
+TERMINAL = Address(channel="terminal")
 
 
 class Post(Record):

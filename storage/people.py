@@ -63,6 +63,15 @@ async def save(tx: Tx, person: Person) -> None:
     )
 
 
+async def remove(tx: Tx, person_id: int) -> None:
+    await tx.execute("REPLACE INTO former_people SELECT id, name FROM people WHERE id = ?", person_id)
+    await tx.execute("DELETE FROM people WHERE id = ?", person_id)
+
+
+async def is_configured_owner(db: Reader, person_id: int) -> bool:
+    return bool(await db.value("SELECT from_settings FROM people WHERE id = ?", person_id))
+
+
 async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
     """Whoever the settings named before loses the access that the settings gave them."""
     await tx.execute("DELETE FROM people WHERE from_settings AND id IS NOT ?", person_id)

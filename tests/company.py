@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.pairing import BOT_USERNAME
 from agents.projects import add_project, change_setting, valid_settings
 from agents.views import task_view
 from bot.demo import shop
 from bot.demo.model import answer, tool
 from bot.serve import serve
 from bot.telegram.pacing import Pace
-from storage import people, tasks
+from storage import people, state, tasks
 from storage.people import LOCAL
 from tests.repos import git, make_repo
 from tests.waiting import until
@@ -91,6 +92,7 @@ class Company:
         """Runs the daemon inside the test's process, which saves importing aiogram again."""
         async with self.db.transaction() as tx:
             await people.set_configured_owner(tx, OWNER_ID)
+            await state.put(tx, BOT_USERNAME, self.bot.user["username"])
         self._serving = asyncio.create_task(serve(self.office, self.bot.token, QUICK))
 
     async def stop(self):

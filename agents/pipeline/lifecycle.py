@@ -50,6 +50,15 @@ async def current(db: Reader, task: Task) -> Task:
     return fresh
 
 
+def written_task(project_id: str, brief: str, title: str | None = None, **more: Any) -> NewTask:
+    """A task in a person's own words, with no Intake to rewrite them."""
+    brief = brief.strip()
+    if not brief:
+        raise KinError("Say what the task is.")
+    title = (title or "").strip() or brief.partition("\n")[0]
+    return NewTask(project_id=project_id, title=title, brief=brief, original=brief, **more)
+
+
 async def open_task(tx: Tx, actor: Person, new: NewTask, *, needs: tuple[str, ...] = (), draft: bool = False) -> Task:
     """A draft spends nothing until someone taps Start. Its card is the caller's to offer."""
     project_id = (await projects.get(tx, new.project_id)).id if new.project_id else None

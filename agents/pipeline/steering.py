@@ -142,7 +142,7 @@ async def run(
     await waits.release(tx, task_id=task.id, reason=Reason.PAUSE)
     if task.status is Status.DRAFT:
         await tasks.change(tx, task.id, pipeline=pipeline or task.pipeline, review_plan=dry_run)
-        await lifecycle.start(tx, task)
+        await _start(tx, actor, task)
     elif pipeline or (dry_run and task.status is not Status.PLAN_REVIEW):
         await plan_again(tx, task, None, pipeline=pipeline, review_plan=dry_run)
     elif task.status is Status.FAILED:
@@ -150,6 +150,24 @@ async def run(
     elif task.status is Status.PLAN_REVIEW and not dry_run:
         for approval in await approvals.pending(tx, task_id=task.id, kind="plan"):
             await decide(tx, actor, approval.id, "approve")
+
+
+async def _start(tx: Tx, actor: Person, task: Task) -> None:
+    for approval in await approvals.pending(tx, task_id=task.id):
+        if approval.option("start"):
+            await decide(tx, actor, approval.id, "start")
+            return
+    await lifecycle.start(tx, task)
+
+
+async def start_own_draft(tx: Tx, actor: Person, task_id: str) -> None:
+    """For a caller that may approve nothing: a stranger's draft waits for a person's Start."""
+    task = await _open(tx, actor, task_id, "run")
+    if task.status is not Status.DRAFT:
+        raise KinError("{task} is already {status}.", task=task.id, status=lifecycle.describe(task.status))
+    if task.source.untrusted or await approvals.pending(tx, task_id=task.id):
+        raise KinError("{task} waits for a person to tap Start.", task=task.id)
+    await lifecycle.start(tx, task)
 
 
 async def undo(tx: Tx, actor: Person, task_id: str, address: Address | None = None) -> Task:

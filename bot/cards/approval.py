@@ -1,5 +1,6 @@
 """The card of an approval that has no card of its own, and the buttons of any approval."""
 
+from agents.rights import Right, require
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Style, bold, lines, paragraphs, rows, styled, text
 from bot.locales.words import Words
@@ -28,6 +29,7 @@ def decision_line(words: Words, approval: Approval) -> str:
 
 async def draw_approval(canvas: Canvas, post: Post) -> Card:
     approval, words = await approvals.get(canvas.db, post.approval_id or 0), canvas.words
+    require(canvas.person, Right.READ, approval.project_id)
     if post.collapsed:
         return Card(text(words.say(approval.prompt), " ↓"))
     heading, _, rest = words.say(approval.prompt).partition("\n")

@@ -1,5 +1,6 @@
 """A task's card: who is working, what Kin saw, and what the owner can do about it."""
 
+from agents.rights import Right, may
 from agents.views import StepView, TaskView, task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
@@ -39,7 +40,9 @@ async def draw_task(canvas: Canvas, post: Post) -> Card:
     approval = _approval(task)
     handed = task.documents if approval and approval.kind in ("documents", "merge") else ()
     files = tuple(File(one.name, documents.path(canvas.home, one), one.is_picture) for one in handed)
-    return Card(task_text(words, task, await _log(canvas, task)), rows(_buttons(words, task, approval)), files)
+    may_act = may(canvas.person, Right.WORK, task.project)
+    buttons = [button for button in _buttons(words, task, approval) if may_act or button.verb == "diff"]
+    return Card(task_text(words, task, await _log(canvas, task)), rows(buttons), files)
 
 
 def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:

@@ -4,7 +4,24 @@ import sys
 
 import typer
 
-from bot.cli import backup, daemon, demo, deploy, project, schedule, status, support, sync, task, web
+from bot.cli import (
+    approve,
+    backup,
+    config,
+    daemon,
+    decisions,
+    demo,
+    deploy,
+    project,
+    schedule,
+    status,
+    steer,
+    support,
+    sync,
+    task,
+    team,
+    web,
+)
 from storage.phrases import KinError
 from storage.secrets import redact
 
@@ -13,7 +30,24 @@ def build() -> typer.Typer:
     app = typer.Typer(
         help="A software company in a Telegram chat.", no_args_is_help=True, pretty_exceptions_enable=False
     )
-    for commands in (daemon, status, task, project, support, schedule, deploy, sync, web, backup, demo):
+    for commands in (
+        daemon,
+        status,
+        task,
+        steer,
+        approve,
+        decisions,
+        project,
+        config,
+        team,
+        support,
+        schedule,
+        deploy,
+        sync,
+        web,
+        backup,
+        demo,
+    ):
         app.add_typer(commands.app)
     return app
 

@@ -8,18 +8,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agents.departments import caught_up
-from agents.engine.login import check_login
 from agents.office import Office
 from agents.workers import keep_up
-from bot.cli.screen import TERMINAL, Screen
-from bot.logs import start_logging
+from bot.cli.hosting import hosting
+from bot.cli.screen import Screen
 from bot.owner.desk import Visit
 from bot.serve import Kin, build
 from storage import messages, outbox, projects, tasks, waits
 from storage.messages import NewMessage
+from storage.outbox import TERMINAL
 from storage.people import LOCAL
-
-CLAIM_EVERY = 2
 
 
 class Terminal:
@@ -44,15 +42,15 @@ class Terminal:
         async with self._printing:
             await self.screen.refresh()
 
-    async def settle(self) -> None:
+    async def settle(self, *, with_tasks: bool = True) -> None:
         """Returns once Kin has nothing left to do without a person."""
         with self._db.watch("messages", "tasks", "steps", "waits", "state") as changed:
-            while await self._busy():
+            while await self._busy(with_tasks):
                 await changed.wait()
                 changed.clear()
         await self.refresh()
 
-    async def _busy(self) -> bool:
+    async def _busy(self, with_tasks: bool) -> bool:
         async with self._db.transaction() as tx:
             waiting = await waits.holders(tx)
             paused = {project.id for project in await projects.with_open_tasks(tx) if project.settings.paused}
@@ -63,45 +61,33 @@ class Terminal:
                 or any(
                     task.status in (*tasks.WORKING, *tasks.ENDED)
                     and not (task.waiting or task.project_id in paused or (task.is_feature and not task.finished_at))
-                    for task in await tasks.unclosed(tx)
+                    for task in (await tasks.unclosed(tx) if with_tasks else ())
                 )
             )
-
-    async def work_when_free(self) -> None:
-        """Leaves the work to the daemon while there is one."""
-        home = self._kin.office.home
-        others = asyncio.create_task(self._db.notice_other_processes())
-        try:
-            while (claim := home.claim()) is None:  # noqa: ASYNC110
-                await asyncio.sleep(CLAIM_EVERY)
-        finally:
-            others.cancel()
-        with claim:
-            start_logging(home, to_terminal=False)
-            self.screen.alone = True
-            await self._kin.work()
 
 
 @asynccontextmanager
 async def open_terminal(office: Office) -> AsyncIterator[Terminal]:
-    kin = build(office)
-    terminal = Terminal(kin, Screen(kin.chat.painter, await outbox.last_id(office.db)))
-    background = [
-        asyncio.create_task(terminal.work_when_free()),
-        asyncio.create_task(keep_up(office.db, ["outbox"], terminal.refresh)),
-    ]
-    try:
-        yield terminal
-    finally:
-        for task in background:
-            task.cancel()
-        await asyncio.wait(background)
+    kin, after = build(office), await outbox.last_id(office.db)
+    async with hosting(office, kin) as alone:
+        terminal = Terminal(kin, Screen(kin.chat.painter, after, alone))
+        printing = asyncio.create_task(keep_up(office.db, ["outbox"], terminal.refresh))
+        try:
+            yield terminal
+        finally:
+            printing.cancel()
+            await asyncio.wait([printing])
+
+
+async def ask_once(office: Office, text: str) -> None:
+    """A daemon goes on with any task that this opens. Without one, the task is worked on here."""
+    alone = not office.home.is_claimed()
+    async with open_terminal(office) as terminal:
+        await terminal.write(text)
+        await terminal.settle(with_tasks=alone)
 
 
 async def converse(office: Office) -> None:
-    if claim := office.home.claim():
-        claim.close()
-        await check_login()
     interactive = sys.stdin.isatty()
     async with open_terminal(office) as terminal:
         if interactive:

@@ -1,8 +1,10 @@
-"""`kin serve` and `kin chat`: the two commands that keep running."""
+"""The commands that hold a conversation or keep running: `kin serve`, `chat`, `ask` and `mcp`."""
+
+from typing import Annotated
 
 import typer
 
-from bot.cli.session import blocking, office, until_signalled
+from bot.cli.session import blocking, database, office, until_signalled
 from storage.phrases import KinError
 
 app = typer.Typer()
@@ -38,3 +40,25 @@ async def chat() -> None:
 
     async with office() as opened:
         await until_signalled(converse(opened))
+
+
+@app.command()
+@blocking
+async def ask(words: list[str]) -> None:
+    """Send Kin one message, as in the chat, and print its answer."""
+    from bot.cli.chat import ask_once
+
+    async with office() as opened:
+        await until_signalled(ask_once(opened, " ".join(words)))
+
+
+@app.command()
+@blocking
+async def mcp(
+    person: Annotated[int | None, typer.Option("--as", metavar="ID", help="Have only this teammate's rights.")] = None,
+) -> None:
+    """Serve Kin's tools to an MCP client, on standard input and output."""
+    from bot.mcp import build_server
+
+    async with database() as db:
+        await build_server(db, person).run_stdio_async()

@@ -13,7 +13,7 @@ from agents.process.sandbox import sandbox_problem
 from bot.cli.session import say
 from bot.telegram.failures import BadToken, Failure
 from bot.telegram.line import Line
-from storage import people
+from storage import people, state
 from storage.people import LOCAL, Standing
 from storage.phrases import KinError
 from storage.secrets import Secrets
@@ -36,14 +36,16 @@ async def get_ready(office: Office) -> str:
         logger.warning("The sandbox cannot start, so Kin will ask before it runs an agent's commands. {}", problem)
     for problem in office.rosters.of(None).problems:
         logger.warning("{}", problem)
-    if not paired:
-        async with office.db.transaction() as tx:
-            code = await pairing.invite(tx, LOCAL, Standing.OWNER)
-        show_link(f"https://t.me/{username}?start={code}")
+    async with office.db.transaction() as tx:
+        if username:
+            await state.put(tx, pairing.BOT_USERNAME, username)
+        link = None if paired else await pairing.invite(tx, LOCAL, Standing.OWNER)
+    if link:
+        _show_link(link)
     return token
 
 
-def show_link(link: str) -> None:
+def _show_link(link: str) -> None:
     segno.make(link).terminal(compact=True)
     say(f"Scan the code or open this link in Telegram, then press Start. It works once.\n{link}")
 

@@ -1,5 +1,6 @@
 """The chat's cards in a terminal. A card that changes prints only its new lines."""
 
+import asyncio
 from pathlib import Path
 
 from rich.console import Console
@@ -10,10 +11,9 @@ from bot.cards.card import Button, Card, File, Style, plain
 from bot.cli.session import printable
 from storage import outbox
 from storage.documents import safe_name
-from storage.outbox import OWNER, Address, Post
+from storage.outbox import OWNER, TERMINAL, Post
 from storage.people import LOCAL
 
-TERMINAL = Address(channel="terminal")
 _STYLES = {
     Style.BOLD: "bold",
     Style.ITALIC: "italic",
@@ -24,14 +24,14 @@ _STYLES = {
 
 
 class Screen:
-    def __init__(self, painter: Painter, after: int) -> None:
+    def __init__(self, painter: Painter, after: int, alone: asyncio.Event) -> None:
         self._painter = painter
         self._console = Console(highlight=False)
         self._last = after
         self._live: dict[int, tuple[int, set[str]]] = {}
         self.buttons: list[Button] = []
         """Numbers are never reused, so an old number can only ever press its own button."""
-        self.alone = False
+        self._alone = alone
         """No daemon runs, so what is shown here need not go to Telegram later."""
 
     async def refresh(self) -> None:
@@ -68,7 +68,7 @@ class Screen:
             self._print_buttons(card, always=True)
             if post.slot:
                 self._live[post.id] = post.revision, set(plain(card.body).splitlines())
-        if self.alone or post.address == TERMINAL:
+        if self._alone.is_set() or post.address == TERMINAL:
             async with self._painter.db.transaction() as tx:
                 await outbox.mark_shown(tx, post)
 

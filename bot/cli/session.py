@@ -17,9 +17,13 @@ from storage.home import Home
 
 if TYPE_CHECKING:
     from agents.office import Office
+    from storage.settings import Settings
 
 P = ParamSpec("P")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+InProject = Annotated[str | None, typer.Option(help="Only this project.")]
+Limit = Annotated[int, typer.Option(help="How many to show.")]
+Offset = Annotated[int, typer.Option(help="How many to skip.")]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -54,6 +58,12 @@ def office() -> AbstractAsyncContextManager["Office"]:
     from agents.office import open_office
 
     return open_office(Home.open())
+
+
+def settings() -> "Settings":
+    from storage.settings import Config
+
+    return Config(Home.open()).now
 
 
 def printable(text: str) -> str:

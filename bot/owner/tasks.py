@@ -14,7 +14,6 @@ from bot.parts import Part
 from storage import outbox, projects, tasks, topics
 from storage.db import Tx
 from storage.phrases import KinError, phrase
-from storage.tasks import NewTask
 
 
 def tasks_part(office: Office, pipeline: Pipeline) -> Part:
@@ -53,14 +52,7 @@ async def _new(tx: Tx, visit: Visit, arg: str) -> None:
         await projects.get(tx, first_word(arg)[0])
     if not (project_id and brief):
         raise KinError("Say which project and what to do: /new shop fix the total")
-    new = NewTask(
-        project_id=project_id,
-        title=brief.partition("\n")[0],
-        brief=brief,
-        original=brief,
-        address=visit.address,
-    )
-    await lifecycle.open_task(tx, visit.person, new)
+    await lifecycle.open_task(tx, visit.person, lifecycle.written_task(project_id, brief, address=visit.address))
 
 
 async def open_task(tx: Tx, visit: Visit, arg: str) -> None:

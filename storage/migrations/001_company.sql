@@ -15,6 +15,11 @@ CREATE TABLE people (
     joined_at     REAL NOT NULL
 );
 
+CREATE TABLE former_people (
+    id   INTEGER PRIMARY KEY,
+    name TEXT NOT NULL
+);
+
 CREATE TABLE invites (
     digest     TEXT PRIMARY KEY,
     role       TEXT NOT NULL,

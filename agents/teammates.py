@@ -1,0 +1,84 @@
+"""Who is on the team, what they may do, and the record of what each of them did."""
+
+from agents.approvals import show
+from agents.pipeline import lifecycle
+from agents.rights import Right, may, require
+from agents.views import check_page
+from storage import approvals, audit, events, people, projects, tasks, topics
+from storage.audit import Entry
+from storage.db import Reader, Tx
+from storage.outbox import OWNER
+from storage.people import Person, Standing
+from storage.phrases import KinError, NotFound
+
+
+async def team(db: Reader, person: Person) -> list[Person]:
+    require(person, Right.OWN)
+    return await people.everyone(db)
+
+
+async def teammate(db: Reader, person_id: int) -> Person:
+    if person_id > 0 and (person := await people.get(db, person_id)):
+        return person
+    raise NotFound("Nobody on the team has the id {person}.", person=person_id)
+
+
+async def audit_log(db: Reader, person: Person, limit: int = 50, offset: int = 0) -> list[Entry]:
+    """Who asked, approved or changed what, newest first."""
+    require(person, Right.OWN)
+    check_page(limit, offset)
+    return await audit.newest(db, limit, offset)
+
+
+async def named_projects(db: Reader, role: Standing, project_ids: tuple[str, ...]) -> tuple[str, ...]:
+    if role is Standing.OWNER:
+        return ()
+    if not project_ids:
+        raise KinError("Name the projects that this person may see.")
+    return tuple({(await projects.get(db, project_id)).id: None for project_id in project_ids})
+
+
+async def set_rights(tx: Tx, actor: Person, person_id: int, role: Standing, project_ids: tuple[str, ...]) -> Person:
+    require(actor, Right.OWN)
+    person = await teammate(tx, person_id)
+    if role is not Standing.OWNER:
+        await _require_another_owner(tx, person)
+    changed = person.model_copy(update={"role": role, "projects": await named_projects(tx, role, project_ids)})
+    await people.save(tx, changed)
+    await events.record(
+        tx, "person.changed", person_id=actor.id, name=person.name, role=role, projects=changed.projects
+    )
+    await _take_over(tx, changed)
+    return changed
+
+
+async def remove_person(tx: Tx, actor: Person, person_id: int) -> Person:
+    require(actor, Right.OWN)
+    person = await teammate(tx, person_id)
+    await _require_another_owner(tx, person)
+    await people.remove(tx, person.id)
+    await events.record(tx, "person.removed", person_id=actor.id, name=person.name, id=person.id)
+    await _take_over(tx, person.model_copy(update={"role": Standing.VIEWER, "projects": ()}))
+    return person
+
+
+async def _require_another_owner(db: Reader, person: Person) -> None:
+    if person.role is not Standing.OWNER:
+        return
+    if sum(one.role is Standing.OWNER for one in await people.everyone(db)) == 1:
+        raise KinError("{name} is the last owner, so that cannot be done.", name=person.name)
+    if await people.is_configured_owner(db, person.id):
+        raise KinError("{name} is the owner that KIN_OWNER_ID names. Change that first.", name=person.name)
+
+
+async def _take_over(tx: Tx, person: Person) -> None:
+    """What was waiting in the chat of someone who can no longer act on it goes to the owner."""
+    for task in await tasks.unclosed(tx):
+        if task.address.chat == person.id and not may(person, Right.WORK, task.project_id):
+            address = await topics.place(tx, OWNER, task.project_id)
+            await tasks.change(tx, task.id, address=address)
+            await lifecycle.show(tx, task, address, ring=False)
+    for approval in await approvals.pending(tx):
+        right = Right.OWN if approval.owner_only else Right.WORK
+        if approval.address.chat == person.id and not approval.slot and not may(person, right, approval.project_id):
+            await show(tx, approval, await topics.place(tx, OWNER, approval.project_id))

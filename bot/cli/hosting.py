@@ -1,0 +1,45 @@
+"""Doing Kin's work inside a command, for as long as no daemon does it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from agents.office import Office
+
+if TYPE_CHECKING:
+    from bot.serve import Kin
+
+CLAIM_EVERY = 2
+
+
+@asynccontextmanager
+async def hosting(office: Office, kin: "Kin | None" = None) -> AsyncIterator[asyncio.Event]:
+    """The event is set once the workers run here. What is unfinished at the end resumes at the next start."""
+    if not office.home.is_claimed():
+        from agents.engine.login import check_login
+
+        await check_login()
+    here = asyncio.Event()
+    work = asyncio.create_task(_work_when_free(office, kin, here))
+    try:
+        yield here
+    finally:
+        work.cancel()
+        await asyncio.wait([work])
+
+
+async def _work_when_free(office: Office, kin: "Kin | None", here: asyncio.Event) -> None:
+    others = asyncio.create_task(office.db.notice_other_processes())
+    try:
+        while (claim := office.home.claim()) is None:  # noqa: ASYNC110
+            await asyncio.sleep(CLAIM_EVERY)
+    finally:
+        others.cancel()
+    with claim:
+        from bot.logs import start_logging
+        from bot.serve import build
+
+        start_logging(office.home, to_terminal=False)
+        here.set()
+        await (kin or build(office)).work()

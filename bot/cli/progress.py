@@ -1,0 +1,72 @@
+"""Watching a task in a terminal until it ends or needs a person."""
+
+import asyncio
+from collections.abc import Sequence
+
+from agents.departments import caught_up
+from agents.views import TaskView, task_view
+from bot.cards.card import plain
+from bot.cards.task import task_text
+from bot.cli.session import say
+from bot.locales.words import Words
+from storage import events, tasks
+from storage.approvals import Approval
+from storage.db import Database
+from storage.events import Event
+from storage.people import LOCAL
+
+FAILED = 1
+WAITING = 3
+
+
+def describe(view: TaskView) -> str:
+    return "\n\n".join([plain(task_text(Words(), view)), *map(how_to_decide, view.approvals)])
+
+
+def how_to_decide(approval: Approval) -> str:
+    asked = "" if approval.slot else f"{approval.prompt}\n{approval.detail}".strip() + "\n"
+    return f"{asked}kin approve {approval.id} {choices(approval)}"
+
+
+def choices(approval: Approval) -> str:
+    """A key that says nothing by itself is shown with its label."""
+    return " | ".join(f"{one.key} ({one.label})" if one.key.isdecimal() else one.key for one in approval.choices)
+
+
+def exit_code(view: TaskView) -> int:
+    return FAILED if view.status in ("failed", "cancelled") else WAITING if view.status in ("waiting", "draft") else 0
+
+
+async def watch(db: Database, task_id: str, *, quietly: bool) -> TaskView:
+    seen, others = 0, asyncio.create_task(db.notice_other_processes())
+    try:
+        with db.watch("events", "tasks", "steps", "waits", "state") as changed:
+            while True:
+                changed.clear()
+                carried_out, task = await caught_up(db), await tasks.get(db, task_id)
+                while new := await events.of_task(db, task.id, seen):
+                    seen = new[-1].id
+                    _print(() if quietly else new)
+                if carried_out and task.shown_status not in tasks.WORKING:
+                    return await task_view(db, LOCAL, task.id)
+                await changed.wait()
+    finally:
+        others.cancel()
+
+
+def _print(new: Sequence[Event]) -> None:
+    for event in new:
+        data = event.data
+        match event.kind:
+            case "step.started":
+                say(f"▸ {data['role']}")
+            case "run.acted":
+                say(f"  {data['role']}: {data['tool']} {data['target']}")
+            case "step.done":
+                say(f"✓ {data['role']}: " + data["summary"].partition("\n")[0])
+            case "step.failed":
+                say(f"✗ {data['why']}")
+            case "gate.ran":
+                say(f"{'✓' if data['passed'] else '✗'} gate {data['name']}")
+            case "task.planning" | "task.queued" | "task.checking" | "task.merging":
+                say(event.kind.removeprefix("task.") + "…")

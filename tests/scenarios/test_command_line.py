@@ -1,0 +1,107 @@
+"""All that the chat can do, from a terminal or an MCP client."""
+
+import json
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+
+from agents.pipeline import lifecycle
+from bot.demo.model import answer
+from storage import people
+from storage.people import LOCAL, Person, Standing
+from storage.tasks import NewTask, Source
+from tests.company import ROOT, SHOP_GATES, Held, done, fix_cart, kin, step
+
+
+async def printed(*args):
+    ran = await kin(*args, "--json")
+    assert ran.code == 0, ran.err
+    return json.loads(ran.out)
+
+
+async def test_a_task_goes_from_draft_to_merged_with_no_daemon(company):
+    await company.stop()
+    await company.add_project(gates=SHOP_GATES)
+    assert (await printed("task", "new", "shop", "Fix the total", "--draft"))["status"] == "draft"
+
+    company.plans(step("1", "frontend_dev"))
+    planned = await kin("run", "SHOP-1", "--dry-run")
+    assert planned.code == 0 and "frontend_dev" in planned.out and not company.model.asked("frontend_dev")
+    assert "no role called wizard" in (await kin("run", "SHOP-1", "--pipeline", "wizard")).err
+
+    company.model.script("debugger", done("Found \x1b[2Jit."))
+    company.model.script("backend_dev", *fix_cart())
+    ran = await kin("run", "shop-1", "--pipeline", "debugger → backend_dev")
+    assert ran.code == 0 and "✓ gate test" in ran.out and "\x1b" not in ran.out
+    assert "kin approve 2 merge | change | discard" in ran.out
+    assert "+++ b/cart.py" in (await kin("task", "diff", "SHOP-1", "--step", "backend_dev")).out
+
+    assert "out of date" in (await kin("approve", "1")).err
+    assert "will carry it out" in (await kin("approve", "SHOP-1")).out
+    await company.start()
+    await company.reaches("done")
+    assert (await printed("cost", "--last", "7d"))["usd"] > 0
+
+
+async def test_commands_reach_a_running_daemon_and_exit_honestly(company):
+    await company.add_project()
+    company.model.script("intake", answer(reply="All is quiet.", actions=[]))
+    assert "All is quiet." in (await kin("ask", "anything", "new?")).out
+
+    company.plans(step("1", "backend_dev"))
+    company.model.script("backend_dev", held := Held(done()))
+    await kin("task", "new", "shop", "-", stdin="Fix [red]the[/red] total\nIn cents.")
+    await held.reached.wait()
+    assert "Paused: SHOP-1" in (await kin("stop")).out
+    assert (await kin("task", "follow", "SHOP-1")).code == 3
+    assert "Fix [red]the[/red] total" in (await kin("search", "cents")).out
+
+    await kin("task", "cancel", "SHOP-1")
+    assert (await kin("task", "follow", "SHOP-1")).code == 1
+    missing = await kin("task", "show", "SHOP-9")
+    assert (missing.code, missing.err) == (1, "kin: There is no task SHOP-9.\n")
+
+    await kin("config", "set", "budgets.task", "$7")
+    assert (await printed("config"))["budgets.task"] == 7
+    await kin("decision", "add", "shop", "gotcha: Prices are in cents")
+    assert [one["kind"] for one in await printed("decisions", "shop", "-q", "price")] == ["gotcha"]
+
+
+def mcp_client(*args):
+    command = ["-m", "bot", "mcp", *args]
+    return Client(StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ), cwd=ROOT))
+
+
+async def test_an_mcp_client_can_read_remember_and_run_but_never_approve(company):
+    await company.add_project()
+    async with company.db.transaction() as tx:
+        report = NewTask(project_id="shop", title="From a client", brief="b", source=Source.CLIENT)
+        await lifecycle.open_task(tx, LOCAL, report, draft=True)
+    company.plans(step("1", "backend_dev"), risk="It changes prices.")
+
+    async with mcp_client() as client:
+
+        async def call(name, **arguments):
+            result = await client.call_tool(name, arguments)
+            return result.content[0].text if result.is_error else result.structured_content
+
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert [name for name, tool in tools.items() if "SPENDS MONEY" in tool.description] == ["run_task"]
+        assert (await call("projects"))["result"][0]["id"] == "shop"
+        await call("add_decision", project="shop", text="Prices are in cents")
+        assert (await call("search_decisions", query="price"))["result"][0]["title"] == "Prices are in cents"
+
+        assert "tap Start" in await call("run_task", task_id="SHOP-1")
+        assert (await call("create_task", project="shop", brief="Fix the total"))["status"] == "draft"
+        assert not company.model.requests
+        await call("run_task", task_id="SHOP-2")
+        await company.reaches("plan_review", "SHOP-2")
+        assert "already waiting for plan approval" in await call("run_task", task_id="SHOP-2")
+        assert [one["kind"] for one in (await call("waiting"))["result"]] == ["plan"]
+
+    async with company.db.transaction() as tx:
+        await people.save(tx, Person(id=7, name="Viewer", role=Standing.VIEWER, projects=("shop",)))
+    async with mcp_client("--as", "7") as client:
+        assert (await call("task", task_id="SHOP-2"))["status"] == "plan_review"
+        assert "do not have the right" in await call("create_task", project="shop", brief="Mine")
