@@ -12,6 +12,7 @@ from bot.cli import (
     decisions,
     demo,
     deploy,
+    operations,
     project,
     schedule,
     status,
@@ -46,6 +47,7 @@ def build() -> typer.Typer:
         sync,
         web,
         backup,
+        operations,
         demo,
     ):
         app.add_typer(commands.app)

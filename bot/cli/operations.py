@@ -1,0 +1,5 @@
+"""`kin doctor` and `kin service`."""
+
+import typer
+
+app = typer.Typer()
