@@ -1,8 +1,9 @@
 """How far each project's forge has been read, and when to ask it again."""
 
 from storage.db import Reader, Tx
-from storage.phrases import Phrase
+from storage.phrases import KinError, Phrase
 from storage.project_settings import Forge
+from storage.projects import Project
 from storage.record import Record
 
 
@@ -28,6 +29,14 @@ def place(forge: Forge) -> str:
 
 async def find(db: Reader, project_id: str) -> Connection | None:
     return await db.one(Connection, "SELECT * FROM forges WHERE id = ?", project_id)
+
+
+async def of_project(db: Reader, project: Project) -> Connection:
+    """Raises unless the forge that the settings name is the one that was connected."""
+    known, address = await find(db, project.id), project.settings.forge
+    if known is None or address is None or known.place != place(address):
+        raise KinError("{project} is not connected to a forge. Run: kin forge connect {project}", project=project.id)
+    return known
 
 
 async def add(tx: Tx, project_id: str, at: str, backlog: int, read_until: float) -> None:

@@ -6,7 +6,8 @@ from agents.office import Office
 from agents.pipeline import lifecycle, verdicts
 from agents.pipeline.checking import Checker
 from agents.pipeline.site import Site, task_site
-from storage import checks, outbox, tasks
+from agents.sync import discretion
+from storage import checks, forges, outbox, pull_requests, tasks
 from storage.checks import Check
 from storage.phrases import KinError, phrase
 from storage.tasks import Task
@@ -24,20 +25,53 @@ class Merger:
     async def run(self, task: Task) -> None:
         site = await task_site(self._office, task)
         assert site, "only a project's task can have a commit"
-        repository, branch = site.repository, site.project.branch
+        repository, branch, landing = site.repository, site.project.branch, site.project.settings.landing
         check = await checks.latest(self._db, task.id)
         if check is None:
             await self._make_revert(site, task)
-        elif await repository.contains(await repository.tip(branch), check.commit):
+        elif landing != "pull_request" and await repository.contains(await repository.tip(branch), check.commit):
             await self._landed(site, task, check)  # Kin went down between moving the branch and saying so.
-        elif await repository.base_tip(branch, fetch=True) != check.base:
+        elif await site.base() != check.base:
             await self._recombine(site, task, check.head, check)
-        elif site.project.settings.landing == "pull_request":
-            async with self._db.transaction() as tx:
-                await lifecycle.hold(tx, await lifecycle.current(tx, task), Reason.PULL_REQUEST)
-                await lifecycle.record(tx, task, "task.proposed", commit=check.commit)
+        elif landing != "merge" and await self._warned_of_contacts(task, check):
+            return
+        elif landing == "pull_request":
+            await self._propose(site, task, check)
         else:
             await asyncio.shield(self._advance(site, task, check))
+
+    async def _warned_of_contacts(self, task: Task, check: Check) -> bool:
+        """Publishing an address or a number from a client's report takes a second, informed tap."""
+        diff = await asyncio.to_thread(check.diff.read_text, "utf-8", "replace")
+        contacts = await asyncio.to_thread(discretion.repeated_contacts, task, diff)
+        flag = phrase("The change holds details from a client's report: {details}", details=", ".join(contacts))
+        if not contacts or flag in check.flags:
+            return False
+        check = check.model_copy(update={"flags": (*check.flags, flag)})
+        async with self._db.transaction() as tx:
+            await checks.add(tx, task.id, check)
+            prompt = phrase("Nothing was published. Request changes, or tap again if those may be seen on the forge.")
+            await verdicts.offer_merge(tx, await lifecycle.current(tx, task), check, prompt)
+        return True
+
+    async def _propose(self, site: Site, task: Task, check: Check) -> None:
+        """The forge's worker takes it from here."""
+        local = await site.repository.ancestor(await site.repository.tip(site.project.branch), check.head)
+        if not all([await site.repository.contains(check.base, start) for start in (task.base, local) if start]):
+            raise KinError(
+                "{task} was built on commits that the remote's {branch} does not have, and a pull request would"
+                " publish them. Push them and retry, or discard the task and open it again.",
+                task=task.id,
+                branch=site.project.branch,
+            )
+        async with self._db.transaction() as tx:
+            forge, link = await forges.of_project(tx, site.project), await pull_requests.of_task(tx, task.id)
+            if link and not link.settled and link.place == forge.place:
+                await pull_requests.change(tx, link.id, unsent=True)
+            else:
+                await pull_requests.add(tx, forge, task.id, f"kin/{task.id.lower()}-{check.commit[:7]}")
+            await lifecycle.hold(tx, await lifecycle.current(tx, task), Reason.PULL_REQUEST)
+            await lifecycle.record(tx, task, "task.proposed", commit=check.commit)
 
     async def _advance(self, site: Site, task: Task, check: Check) -> None:
         try:
@@ -84,8 +118,8 @@ class Merger:
     async def _make_revert(self, site: Site, task: Task) -> None:
         original = await tasks.get(self._db, task.reverts or "")
         assert original.merged, "only a merged task can be undone"
-        base = await site.repository.base_tip(site.project.branch, fetch=True)
-        reverted = await site.repository.revert(original.merged, base)
+        base, pull = await site.base(), await pull_requests.of_task(self._db, original.id)
+        reverted = await site.repository.revert((pull and pull.whole) or original.merged, base)
         if reverted.conflicts:
             await self._checker.hand_over_conflict(site, task, base, reverted.commit, reverted.conflicts)
             return

@@ -70,6 +70,10 @@ class Repository:
         git = await self.git()
         return not (await git.run("merge-base", "--is-ancestor", "--", commit, tip, accept=(0, 1))).code
 
+    async def ancestor(self, one: str, other: str) -> str | None:
+        """The newest commit that both contain."""
+        return (await (await self.git()).run("merge-base", "--", one, other, accept=(0, 1))).text or None
+
     async def keep(self, name: str, commit: str) -> None:
         """Protects a commit from git's garbage collection, without showing as a branch."""
         await (await self.git())("update-ref", "--", f"refs/kin/{name}", commit)

@@ -1,0 +1,48 @@
+"""Connecting a project to its forge: nothing is stored until the token has been seen to work."""
+
+import re
+import time
+
+from agents.rights import Right, require
+from agents.sync import connection
+from agents.sync.errors import Refused
+from agents.sync.forge import open_forge
+from storage import projects
+from storage.db import Database
+from storage.people import Person
+from storage.phrases import KinError
+from storage.project_settings import Forge
+from storage.secrets import Secrets
+
+
+async def join(
+    db: Database, secrets: Secrets, actor: Person, project_id: str, address: Forge, token: str, *, existing: bool
+) -> int:
+    """Returns how many issues are open. With `existing`, they become drafts too."""
+    require(actor, Right.OWN)
+    project, token = await projects.get(db, project_id), token.strip("\ufeff\"' \t\r\n")
+    if not re.fullmatch(r"[!-~]{8,500}", token):
+        raise KinError("That is not a token: it should be one word of Latin letters, digits and signs.")
+    began = time.time()
+    async with open_forge(address, token) as forge:
+        repository = await forge.repository()
+        if address.issues and not repository.has_issues:
+            raise KinError("{repository} has issues switched off. Add --no-issues.", repository=address.repository)
+        try:
+            numbers = [issue.number for issue in await forge.open_issues()] if address.issues else []
+        except Refused as error:
+            raise KinError("The token may not read issues. {cause}", cause=error.phrase) from None
+    secrets.put(connection.token_name(project.id, address), token)
+    async with db.transaction() as tx:
+        newest = None if existing else max(numbers, default=0)
+        await connection.connect(tx, actor, project.id, address, newest, began + forge.api.ahead)
+    if (old := project.settings.forge) and old.url.rstrip("/").lower() != address.url.lower():
+        secrets.put(connection.token_name(project.id, old), None)
+    return len(numbers)
+
+
+async def leave(db: Database, secrets: Secrets, actor: Person, project_id: str) -> None:
+    async with db.transaction() as tx:
+        project = await projects.get(tx, project_id)
+        address = await connection.disconnect(tx, actor, project.id)
+    secrets.put(connection.token_name(project.id, address), None)
