@@ -20,7 +20,7 @@ async def synced(company):
     company.owner.write("/sync")
 
     async def read():
-        return (await forges.find(company.db, "shop")).read_until > before
+        return (await forges.find(company.db, "shop")).read_until != before
 
     await until(read, explain=company.owner.transcript)
 
