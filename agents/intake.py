@@ -25,7 +25,7 @@ from storage.phrases import KinError, phrase
 
 MAX_ACTIONS = 20
 MAX_PICTURES = 20
-ENVELOPE_BYTES = 1800  # What the CLI and the template add to a request.
+ENVELOPE_BYTES = 1200  # What the CLI and the template add to a request.
 KEPT = phrase("Your message is kept. I will answer as soon as Claude can be used again.")
 
 Batch = tuple[Message, ...]
@@ -151,7 +151,7 @@ class Intake:
         if len(wanted) > MAX_ACTIONS:
             notice = phrase("I took the first {most} requests. Send the rest again.", most=MAX_ACTIONS)
             await outbox.notify(tx, request.address, notice)
-        await messages.add(tx, NewMessage(address=request.address, text=" ".join([reply, *done])), None)
+        await messages.add(tx, NewMessage(address=request.address, text=" ".join([*done, reply])), None)
         return acted
 
 

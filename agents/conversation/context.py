@@ -16,9 +16,9 @@ from storage.projects import Project
 from storage.tasks import ENDED, WORKING
 
 # Bytes in a whole request with a short message: up to 10 projects, each one more, and at most.
-SMALL_REQUEST, PER_PROJECT, LARGE_REQUEST = 11_500, 190, 28_500
-LEAST_ROOM = 2_000
-HISTORY, HISTORY_SHARE = 12, 300
+SMALL_REQUEST, PER_PROJECT, LARGE_REQUEST = 11_800, 180, 28_500
+LEAST_ROOM = 1_200
+HISTORY, SAID_BYTES = 12, 500
 WORDS_SHARE, MATERIAL_SHARE = 24_000, 12_000
 ABOUT_BYTES, TITLE_BYTES = 200, 80
 MOST_TASKS = 60
@@ -31,12 +31,14 @@ async def intake_prompt(office: Office, request: Request, batch: Sequence[Messag
     known = [project for project in await projects.active(db) if may(request.person, Right.READ, project.id)]
     limit = min(SMALL_REQUEST + PER_PROJECT * max(len(known) - 10, 0), LARGE_REQUEST)
     room = max(limit - taken, LEAST_ROOM)
-    listed = _projects(known, room * 2 // 5)
+    listed = _projects(known, room * 3 // 10)
     room = max(room - sum(map(weight, listed)), LEAST_ROOM // 2)
     history = await messages.recent(db, request.address, HISTORY)
     found = await portfolio.tasks_that_matter(db, seen, _named(batch, history), request.project, MOST_TASKS)
-    shown = _fitting(map(_task, found), room * 3 // 5)
-    earlier = _fitting(map(_said, reversed(history)), room - sum(map(weight, shown)))
+    shown = _fitting(map(_task, found), room // 2)
+    room -= sum(map(weight, shown))
+    share = min(room // 3 - 30, SAID_BYTES)  # The last exchange always fits, since "yes" means nothing without it.
+    earlier = _fitting((_said(one, share) for one in reversed(history)), room)
     return office.rosters.of(None).render(
         "messages/intake.md",
         projects=listed,
@@ -89,9 +91,10 @@ def _task(task: Glance) -> str:
     )
 
 
-def _said(message: Message) -> str:
+def _said(message: Message, share: int) -> str:
     files = f"({len(message.attachments)} attached)" if message.attachments else ""
-    said = (clip(message.words, HISTORY_SHARE), material(message.material, HISTORY_SHARE), files)
+    words = _cut(message.words, share // 2 if message.material else share)
+    said = (words, material(_cut(message.material, share - len(words.encode()))), files)
     return " ".join(filter(None, ("You:" if message.person_id is None else "Person:", *said)))
 
 

@@ -1,8 +1,11 @@
 """An edited message replaces what has not started, and is offered as a correction to what has."""
 
+import re
+from os.path import commonprefix
+
 from agents.approvals import DISCARD, ask
 from agents.conversation.parts import open_tasks
-from agents.pipeline import steering
+from agents.pipeline import lifecycle, steering
 from agents.pipeline.rework import plan_again
 from agents.rights import Right, may
 from agents.team.briefing import clip
@@ -68,14 +71,28 @@ async def _correct(tx: Tx, rosters: Rosters, task: Task, old: Message, text: str
         )
         await ask(tx, proposal)
         return
-    if old.text:
-        await tasks.change(tx, task.id, original=task.original.replace(old.text, text))
+    was, now = _difference(old.text, text)
+    wording = {"title": task.title, "brief": task.brief, "original": task.original}
+    reworded = {name: was.sub(lambda _: now, value) for name, value in wording.items() if len(was.findall(value)) == 1}
+    if "title" in reworded:
+        reworded["title"] = " ".join(reworded["title"].split())[: lifecycle.MAX_TITLE] or task.title
+    if reworded and old.text:
+        await tasks.change(tx, task.id, **reworded)
     if task.status is Status.DRAFT:
         await steering.tell(tx, roster, task, note)
     else:
         await plan_again(tx, task, Note(kind="owner", text=note))
     notice = phrase("{task} now follows your edit.", task=task.id)
     await outbox.notify(tx, old.address, notice, task_id=task.id, ring=False)
+
+
+def _difference(old: str, new: str) -> tuple[re.Pattern[str], str]:
+    """The stretch that changed, with the word before it so that it is not taken for another, and its new wording."""
+    before, after = (re.findall(r"\w+|\W+", text) for text in (old, new))
+    same = len(commonprefix([before, after]))
+    tail = len(commonprefix([before[same:][::-1], after[same:][::-1]]))
+    was, now = ("".join(tokens[max(same - 2, 0) : len(tokens) - tail]) for tokens in (before, after))
+    return re.compile(rf"(?<!\w){re.escape(was)}" + (r"(?!\w)" if was[-1:].isalnum() else "")), now
 
 
 async def send_correction(rosters: Rosters, tx: Tx, approval: Approval) -> None:

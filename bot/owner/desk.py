@@ -23,7 +23,7 @@ from storage.waits import Reason, Wait
 COMMENT_SECONDS = 600
 NEXT_PART_SECONDS = 1
 SHORT_COMMAND = 200
-SECRET_STRUCK = phrase("That held a key or a token. I struck it out, so it is not stored and no model sees it.")
+SECRET_STRUCK = phrase("That held a key or a password. I struck it out and kept the rest, and no model sees it.")
 _COMMAND = re.compile(r"/(\w[\w-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 

@@ -72,7 +72,6 @@ async def test_the_request_stays_small_and_lists_the_tasks_that_matter(company):
     company.model.always("intake", answer(reply="Fine.", actions=[]))
     for numbers, limit in ((range(10), 12_000), (range(10, 100), 30_000)):
         asked = await grow(numbers)
-        print(asked.size, len(asked.text.encode()), len(asked.system))
         assert asked.size < limit
         assert all(f"- project{number}" in asked.text for number in numbers)
         assert "PROJECT0-1 (failed)" in asked.text and "PROJECT1-2 (draft)" in asked.text and "Person: да" in asked.text

@@ -80,7 +80,7 @@ async def test_an_album_and_a_log_outlast_a_question_and_reach_the_team_in_order
 
 async def test_forwards_that_come_late_join_the_task_and_an_edit_corrects_it(shop):
     owner, model = shop.owner, shop.model
-    model.script("intake", opens())
+    model.script("intake", opens("Move to port 8080"))
     comment = owner.write("use port 8080, see below")
     await owner.sees("SHOP-1")
     for number in range(10):
@@ -90,6 +90,7 @@ async def test_forwards_that_come_late_join_the_task_and_an_edit_corrects_it(sho
 
     owner.edit(comment, "use port 9090, see below")
     await owner.sees("SHOP-1 now follows your edit")
+    await owner.sees("SHOP-1 · Move to port 9090")
     planned = await until(lambda: [one for one in model.asked("pm") if "written: use port 9090" in one.text])
     assert "complaint 9: delete staging\n</material>" in planned[0].text
     assert len(model.asked("intake")) == 1 and len(await tasks.newest(shop.db)) == 1

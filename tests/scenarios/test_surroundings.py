@@ -25,7 +25,9 @@ async def test_a_project_has_a_topic_where_its_name_is_not_needed(company):
     await company.add_project("blog")
     await company.add_project("shop")
     blog, shop = await until(lambda: topic_of("blog")), await until(lambda: topic_of("shop"))
-    model.script("intake", answer(reply="Ok.", actions=[{"kind": "create_task", "project": None, "title": "T", "brief": ""}]))
+    model.script(
+        "intake", answer(reply="Ok.", actions=[{"kind": "create_task", "project": None, "title": "T", "brief": ""}])
+    )
 
     owner.write("add a dark mode", thread=blog)
     assert (await owner.sees("BLOG-1")).thread == blog
