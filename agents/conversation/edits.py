@@ -1,7 +1,7 @@
 """An edited message replaces what has not started, and is offered as a correction to what has."""
 
 import re
-from os.path import commonprefix
+from itertools import takewhile
 
 from agents.approvals import DISCARD, ask
 from agents.conversation.parts import open_tasks
@@ -89,10 +89,15 @@ async def _correct(tx: Tx, rosters: Rosters, task: Task, old: Message, text: str
 def _difference(old: str, new: str) -> tuple[re.Pattern[str], str]:
     """The stretch that changed, with the word before it so that it is not taken for another, and its new wording."""
     before, after = (re.findall(r"\w+|\W+", text) for text in (old, new))
-    same = len(commonprefix([before, after]))
-    tail = len(commonprefix([before[same:][::-1], after[same:][::-1]]))
+    same = _shared(before, after)
+    tail = _shared(before[same:][::-1], after[same:][::-1])
     was, now = ("".join(tokens[max(same - 2, 0) : len(tokens) - tail]) for tokens in (before, after))
     return re.compile(rf"(?<!\w){re.escape(was)}" + (r"(?!\w)" if was[-1:].isalnum() else "")), now
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    """How many they begin with in common."""
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
 
 
 async def send_correction(rosters: Rosters, tx: Tx, approval: Approval) -> None:

@@ -74,7 +74,7 @@ class Gatherer:
         except KinError as error:
             problem = error.phrase
         except Exception as error:
-            logger.opt(exception=not isinstance(error, RuntimeError)).warning("{} could not be read", path.name)
+            logger.exception("{} could not be read", path.name)
             cause = str(error)[:200] or type(error).__name__
             problem = phrase("I could not read that ({cause}). Send it again, or type it.", cause=cause)
         keeps_words = message.text or "\n" in message.material  # A forward's first line only names its sender.

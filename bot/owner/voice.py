@@ -56,5 +56,7 @@ async def whisper(office: Office, recording: Path) -> str:
     if process.returncode:
         said = err.decode(errors="replace").strip()
         logger.warning("Transcribing failed: {}", said[-2000:])
-        raise RuntimeError(said.rpartition("\n")[2] or f"exit code {process.returncode}")
+        if "av.error." in said:
+            raise KinError("That recording is damaged, or is not sound. Say it again, or type it.")
+        raise KinError("The speech model failed, and Kin's log says why. Check voice_model, and type it for now.")
     return out.decode(errors="replace")

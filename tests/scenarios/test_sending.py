@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 
 import pytest
 from PIL import Image
@@ -163,30 +164,31 @@ async def test_a_transcript_is_shown_and_a_bad_one_is_no_order(shop):
 
 async def test_a_typed_secret_is_neither_stored_nor_shown_to_a_model(shop):
     shop.model.script("intake", says("Noted."))
-    text = f"😀 use {shop.bot.token} or dummy-model-key, docs"
+    key = "sk-ant-api03-canarycanary"
+    text = f"😀 use {key} or dummy-model-key, docs"
     link = {"type": "text_link", "offset": len(text) - 3, "length": 4, "url": "https://example.com/a"}
     sent = shop.owner.write(text, entities=[link])
     await shop.owner.sees("Noted.")
     assert "use [secret] or [secret], docs (https://example.com/a)" in shop.model.asked("intake")[0].text
     assert sent.deleted and "struck it out" in shop.owner.transcript()
-    assert not any(shop.bot.token.encode() in file.read_bytes() for file in shop.home.root.glob("kin.db*"))
+
+    pasted = shop.owner.write(shop.bot.token)
+    await until(lambda: pasted.deleted)
+    stored = b"".join(file.read_bytes() for file in shop.home.root.glob("kin.db*"))
+    assert key.encode() not in stored and shop.bot.token.encode() not in stored
 
 
 async def test_a_message_is_kept_while_claude_cannot_be_used(shop):
-    async def parked():
-        return "message:1" in await waits.holders(shop.db)
+    owner = shop.owner
+    limit = {"status": "rejected", "representative-claim": "five_hour", "reset": str(int(time.time()) + 3600)}
+    shop.model.always("intake", error(429, headers={f"anthropic-ratelimit-unified-{k}": v for k, v in limit.items()}))
+    owner.write("hello")
+    await owner.sees("Your message is kept")
 
-    async def try_again():
-        await until(parked)
-        async with shop.db.transaction() as tx:
-            await tx.execute("DELETE FROM waits")
-
-    shop.model.always("intake", error(401))
-    shop.owner.write("hello")
-    await shop.owner.sees("Your message is kept")
-    await try_again()
-    await until(parked)
-    shop.model.always("intake", says("Hello again."))
-    await try_again()
-    await shop.owner.sees("Hello again.")
-    assert shop.owner.transcript().count("Your message is kept") == 1
+    owner.write("anyone?")
+    async with shop.db.transaction() as tx:
+        await waits.release(tx, holder="message:1")
+    await until(lambda: waits.holders(shop.db))
+    await owner.sees(after=owner.write("/help"))
+    assert [one.text for one in await messages.pending(shop.db)] == ["hello", "anyone?"]
+    assert owner.transcript().count("Your message is kept") == 1
