@@ -192,7 +192,7 @@ class OwnerBot:
             person := await pairing.join(tx, code.strip(), sender.id, sender.name, sender.language or "en")
         ):
             logger.info("{} joined as {}", person.name, person.role)
-            await outbox.post(tx, await _address(tx, person, None), "help")
+            await outbox.post(tx, await _address(tx, person, None), "welcome")
 
 
 async def _recognise(tx: Tx, sender: Sender) -> Person | None:
