@@ -21,6 +21,10 @@ async def due(db: Reader) -> list[Hook]:
     return await db.all(Hook, "SELECT * FROM hooks WHERE id IN (SELECT min(id) FROM hooks GROUP BY project_id)")
 
 
+async def remove_all(tx: Tx) -> list[Hook]:
+    return await tx.all(Hook, "DELETE FROM hooks RETURNING *")
+
+
 async def start(tx: Tx, hook: Hook) -> None:
     await tx.update("hooks", hook.id, started=True)
 

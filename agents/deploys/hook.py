@@ -16,6 +16,12 @@ async def note_hook(tx: Tx, event: Event) -> None:
         await hooks.add(tx, event.task_id, project.id, event.data["commit"])
 
 
+async def drop_hooks(tx: Tx) -> None:
+    for hook in await hooks.remove_all(tx):
+        notice = phrase("The after_task command of {task} was stopped, and will not run again.", task=hook.task_id)
+        await outbox.notify(tx, outbox.OWNER, notice, task_id=hook.task_id, ring=False)
+
+
 async def run_hook(office: Office, hook: Hook) -> None:
     problem = None
     try:

@@ -79,14 +79,6 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
         await move(tx, deploy, State.DECLINED, remarks=())
 
 
-async def after_stop(tx: Tx, event: Event) -> None:
-    """Only someone who could have started a deploy can cut one off."""
-    person = await people.get(tx, event.person_id or 0)
-    if person and may(person, Right.OWN):
-        for deploy in reversed(await deploys.approved(tx)):  # The queue first, so that none is offered again.
-            await cut_off(tx, deploy, phrase("It was stopped with /stop."))
-
-
 async def cut_off(tx: Tx, deploy: Deploy, why: Phrase) -> None:
     """Once its command has started, nobody knows how far it got."""
     if deploy.state in APPROVED:

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from agents.departments import Department
 from agents.deploys import offers
-from agents.deploys.hook import note_hook, run_hook
+from agents.deploys.hook import drop_hooks, note_hook, run_hook
 from agents.deploys.running import run_deploy
 from agents.deploys.stage import merged_site
 from agents.office import Office
+from agents.rights import Right, may
 from agents.workers import Jobs, Worker, keep_running
-from storage import deploys, hooks
+from storage import deploys, hooks, people
+from storage.db import Tx
 from storage.deploys import Deploy, State
-from storage.phrases import KinError
+from storage.events import Event
+from storage.phrases import KinError, phrase
 
 
 class _Turn(NamedTuple):
@@ -23,7 +26,7 @@ class _Turn(NamedTuple):
 def release_departments(office: Office) -> list[Department]:
     reactions = {
         "task.merged": offers.after_merge,
-        "work.stopped": offers.after_stop,
+        "work.stopped": _stop,
         "project.removed": offers.after_removal,
     }
     return [
@@ -38,6 +41,15 @@ def release_departments(office: Office) -> list[Department]:
 
 async def newest_commit(office: Office, project_id: str) -> str:
     return await (await merged_site(office, await offers.deployable(office.db, project_id), offers.KIND)).base()
+
+
+async def _stop(tx: Tx, event: Event) -> None:
+    """Only someone who could have started a deploy can cut one off."""
+    person = await people.get(tx, event.person_id or 0)
+    if person and may(person, Right.OWN):
+        await drop_hooks(tx)
+        for deploy in reversed(await deploys.approved(tx)):  # The queue first, so that none is offered again.
+            await offers.cut_off(tx, deploy, phrase("It was stopped with /stop."))
 
 
 async def _keep_deploying(office: Office) -> None:

@@ -2,12 +2,11 @@
 
 import pytest
 
-from agents.pipeline import lifecycle
 from bot.demo import shop
 from bot.demo.model import tool
-from storage import events
-from storage.people import KIN
-from storage.tasks import NewTask, Source
+from storage import events, tasks
+from storage.tasks import Source
+from tests.clients import PASS, TICKET, connect, heard, says
 from tests.company import SHOP_GATES, done, fix_cart, step, write
 
 
@@ -29,17 +28,23 @@ def team_fixes(company, *more):
 
 
 async def client_reports(company):
-    async with company.db.transaction() as tx:
-        await lifecycle.open_task(tx, KIN, NewTask(project_id="shop", title="Total", brief="", source=Source.CLIENT))
+    for guard in ("support_guard", "reply_guard"):
+        company.model.always(guard, PASS)
+    company.model.script("support", says("We passed it on.", TICKET), says("It is fixed."))
+    anna = (await connect(company.office, company.telegram, replies="auto")).chat(1, "Anna")
+    anna.write("My total is wrong with a coupon.")
+    return anna
 
 
-async def test_a_clients_report_becomes_a_deployed_fix_with_no_tap(company, live):
+async def test_a_clients_report_becomes_a_deployed_fix_and_a_reply_with_no_tap(company, live):
     owner = company.owner
     team_fixes(company)
-    await client_reports(company)
+    anna = await client_reports(company)
 
-    deployed = await owner.sees("Deployed shop")
+    await anna.sees("It is fixed.")
     assert shop.FIX in live.read_text()
+    assert (await tasks.get(company.db, "SHOP-1")).source is Source.CLIENT
+    deployed = await owner.sees("Deployed shop")
     assert "without asking" in deployed.text and "Undo SHOP-1" in deployed.buttons
     assert "Undo" in (await owner.sees("Kin merged SHOP-1 without asking")).buttons
     assert len(await events.latest_of_task(company.db, "SHOP-1", "task.deployed", 9)) == 1
@@ -50,9 +55,10 @@ async def test_a_clients_report_becomes_a_deployed_fix_with_no_tap(company, live
 async def test_the_same_report_touching_a_protected_path_or_a_link_stops_for_the_owner(company, live):
     await company.set("autonomy.protected", ["billing/"])
     team_fixes(company, *write("billing/rates.txt", "0\n"), tool("Bash", command="ln -s cart.py basket.py"))
-    await client_reports(company)
+    anna = await client_reports(company)
 
     held = await company.owner.sees("will not merge SHOP-1")
     assert "protected paths: billing/rates.txt" in held.text and "links or submodules: basket.py" in held.text
     assert held.silent and not (await company.owner.sees(button="Merge")).silent
     assert company.git("rev-list", "--count", "main") == "1" and not live.exists()
+    assert "fixed" not in heard(anna)

@@ -146,6 +146,8 @@ async def test_a_deploy_and_a_hook_cut_off_by_a_restart_or_a_stop_are_reported_a
 
     await owner.tap(await owner.sees(button="Deploy", after=owner.write("/deploy shop")), "Deploy")
     await until(lambda: len(journal(server)) == 3)
+    await merge(company, {"NOTES.md": "More\n"})
+    await until(lambda: len(journal(server)) == 4)
     owner.write("/stop")
     await owner.sees("stopped with /stop", after=card)
     await until(lambda: not any(psutil.pid_exists(int(pid)) for _, pid in journal(server)))
