@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.tables import table
+from storage.forges import place
 from storage.home import Home
 from storage.people import LOCAL
 from storage.phrases import KinError
@@ -117,11 +119,10 @@ async def list_forges(as_json: AsJson = False) -> None:
         lines = await forge_lines(db, LOCAL)
     if as_json:
         return say_json([dict(line) | {"problem": line.problem and str(line.problem)} for line in lines])
-    shown = (
-        f"{one.project}  {one.address.url}/{one.address.repository}  {one.landing}  {one.problem or 'ok'}"
-        for one in lines
+    rows = ((one.project, place(one.address), one.landing, one.problem or "ok") for one in lines)
+    return table(
+        ("Project", "Forge", "Landing", "State"), rows, "No project has a forge. Run: kin forge connect PROJECT"
     )
-    return say("\n".join(shown) or "No project has a forge. Run: kin forge connect PROJECT")
 
 
 @forge.command("sync")
