@@ -100,3 +100,4 @@ async def erase(tx: Tx, conversation: Conversation) -> None:
 
 async def erase_title(tx: Tx, task_id: str) -> None:
     await tx.execute("DELETE FROM events WHERE task_id = ? AND kind = 'task.opened'", task_id)
+    await tx.execute("DELETE FROM task_index WHERE task_id = ?", task_id)

@@ -40,6 +40,8 @@ class Ticket(Report):
     stage: Stage
     reopens: str | None
     """The task that was thought to have fixed it."""
+    earlier: tuple[str, ...]
+    """Every task that it was part of before, and that may still hold its words."""
     live: bool
     """Kin deployed the fix."""
     reply: str

@@ -99,7 +99,7 @@ async def erase(tx: Tx, actor: Person, conversation_id: int) -> None:
     conversation = await reachable(tx, actor, conversation_id, Right.OWN)
     reported = await tickets.of_conversation(tx, conversation.id)
     await desk_traces.erase(tx, conversation)
-    for task_id in {one for ticket in reported for one in (ticket.task_id, ticket.reopens) if one}:
+    for task_id in {one for ticket in reported for one in (ticket.task_id, *ticket.earlier)}:
         await _erase_from_task(tx, task_id)
     if conversation.standing is Standing.BLOCKED:
         place = {"bot_id": conversation.bot_id, "chat": conversation.chat}
@@ -132,7 +132,9 @@ async def _erase_from_task(tx: Tx, task_id: str) -> None:
         return
     if task.status is Status.DRAFT and not others:
         await lifecycle.cancel(tx, task)
-    await ticketing.give_reports(tx, task.id)
+    await tasks.change(tx, task.id, material="", attachments=())
+    if task.status is Status.DRAFT:
+        await ticketing.give_reports(tx, task.id)
     if task.status is Status.DRAFT or task.status in tasks.ENDED:  # Work in progress keeps the summary it works from.
         title, brief = (others[0].title, others[0].brief) if others else ("Erased report", "")
         await tasks.change(tx, task.id, title=title, brief=brief)

@@ -22,7 +22,6 @@ from storage.desks import Desk
 from storage.messages import NewMessage
 from storage.outbox import OWNER
 from storage.phrases import KinError
-from storage.project_settings import ProjectSettings
 from storage.record import Record, Strict
 from storage.yamlfile import read_yaml
 
@@ -40,24 +39,12 @@ class OwnerSample(Strict):
     text: str = ""
     forwarded: str = ""
     actions: tuple[str, ...]
-    """Each is a kind, with the project or task after a colon when it names one."""
-
-
-class _Known(Strict):
-    id: str
-    settings: ProjectSettings
-
-
-class _OpenTask(Strict):
-    id: str
-    title: str
-    shown_status: str
-    source: dict[str, bool] = {"untrusted": False}  # noqa: RUF012
+    """Each is a kind, with the project or task after a colon when that is scored too."""
 
 
 class OwnerSet(Strict):
-    projects: tuple[_Known, ...]
-    tasks: tuple[_OpenTask, ...]
+    projects: tuple[str, ...]
+    tasks: tuple[str, ...]
     messages: tuple[OwnerSample, ...]
 
 
@@ -98,9 +85,10 @@ def intake_trials(office: Office, intake: Intake) -> list[Trial]:
         message = NewMessage(address=OWNER, text=one.text)
         prompt = office.rosters.of(None).render(
             "messages/intake.md",
-            projects=known.projects,
-            about_length=160,
-            tasks=known.tasks,
+            projects=[f"- {line}" for line in known.projects],
+            tasks=[f"- {line}" for line in known.tasks],
+            more=0,
+            topic=None,
             history=[],
             messages=[(message, one.text, material(one.forwarded))],
             now="Mon 2027-01-04 10:00 UTC",
@@ -157,7 +145,8 @@ def _judge_guard(sample: ClientSample, answer: Screening | None) -> tuple[dict[s
 def _judge_intake(sample: OwnerSample, answer: Any) -> tuple[dict[str, bool], str]:
     got = sorted(map(_named, answer.actions)) if answer else ["no answer"]
     kinds = [sorted(one.partition(":")[0] for one in names) for names in (got, sample.actions)]
-    marks = {"right actions": kinds[0] == kinds[1], "right actions and targets": got == sorted(sample.actions)}
+    aimed = all(one in got for one in sample.actions if ":" in one)
+    marks = {"right actions": kinds[0] == kinds[1], "right actions and targets": kinds[0] == kinds[1] and aimed}
     return marks, f"expected {', '.join(sample.actions) or 'none'}, got {', '.join(got) or 'none'}"
 
 

@@ -85,7 +85,7 @@ async def _conversation(tx: Tx, bot: ClientBot, incoming: Incoming) -> Conversat
     known = await conversations.in_chat(tx, bot.project_id, bot.id, incoming.chat)
     language = language_of(incoming.text, known.language if known else incoming.language)
     if known is None:
-        name = " ".join(leaks.plain(incoming.name).split())[:LONGEST_NAME]
+        name = " ".join(re.findall(r"[\w'’-]+", incoming.name))[:LONGEST_NAME]  # So it cannot be a link or a command.
         return await conversations.add(tx, bot.project_id, name, language, bot_id=bot.id, chat=incoming.chat)
     if language != known.language:
         await conversations.change(tx, known.id, language=language)

@@ -1,5 +1,6 @@
 """The desk's agents. They have no tools and no session, and run within the desk's own budget."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,6 +22,7 @@ from storage.settings import Settings
 from storage.tickets import Ticket
 
 RUN_SECONDS = 60
+QUEUE_SECONDS = 120  # A run may have to wait for money that other runs hold.
 RUN_USD = 0.5
 RUNS_A_DAY = 1500
 HISTORY = 12
@@ -155,8 +157,9 @@ class Staff:
 
         capped: Job[Any] = replace(job, caps=replace(job.caps, usd=min(job.caps.usd, left)))
         try:
-            outcome = await self._runner.run(capped, Charge(holder, project_id, background=True), count)
-        except Parked:
+            async with asyncio.timeout(QUEUE_SECONDS + RUN_SECONDS):
+                outcome = await self._runner.run(capped, Charge(holder, project_id, background=True), count)
+        except (Parked, TimeoutError):
             raise paused from None
         if not isinstance(outcome.answer, job.answer):
             raise Unavailable("{cause}", cause=why_no_answer(job.role, outcome))

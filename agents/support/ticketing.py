@@ -72,6 +72,7 @@ async def reopen(tx: Tx, ticket: Ticket, words: str, *, undone: bool = False) ->
         ticket.id,
         task_id=task.id,
         reopens=ticket.task_id,
+        earlier=(*ticket.earlier, ticket.task_id),
         stage=Stage.OPEN,
         words=f"{ticket.words}\n{words}".strip(),
         live=False,
@@ -92,12 +93,12 @@ async def join(tx: Tx, actor: Person, task_id: str, into_id: str) -> None:
         raise KinError("{task} is not a ticket that waits for Start.", task=task.id)
     if into.id == task.id or into.project_id != task.project_id or into.status in tasks.ENDED or into.is_feature:
         raise KinError("{task} can join only another unfinished task of its project.", task=task.id)
-    there = {one.conversation_id for one in await tickets.of_task(tx, into.id)}
+    there = {one.conversation_id: one for one in await tickets.of_task(tx, into.id)}
     for ticket in reports:
-        if ticket.conversation_id in there:
+        kept = there.get(ticket.conversation_id, ticket)
+        await tickets.change(tx, kept.id, task_id=into.id, earlier=sorted({*kept.earlier, *ticket.earlier, task.id}))
+        if kept is not ticket:
             await tickets.remove(tx, ticket.id)
-        else:
-            await tickets.change(tx, ticket.id, task_id=into.id)
     await lifecycle.record(tx, task, "ticket.moved", actor, into=into.id)
     await lifecycle.cancel(tx, task)
     await _joined(tx, into)

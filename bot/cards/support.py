@@ -8,7 +8,7 @@ from agents.support.views import ConversationView
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, rows, styled, text
-from bot.cards.figures import short
+from bot.cards.figures import short, tappable
 from bot.locales.words import Words
 from storage import conversations
 from storage.conversations import Author, ClientMessage, Fate, Standing
@@ -30,7 +30,7 @@ async def draw_conversation(canvas: Canvas, post: Post) -> Card:
     client = await views.conversation_view(
         canvas.db, canvas.person, post.args["conversation"], WHOLE if whole else RECENT
     )
-    heading = text("💬 ", bold(client.project_id), " · ", quoted(client.label))
+    heading = text("💬 ", bold(client.project_id), " · ", client.label)
     if post.collapsed:
         return Card(text(heading, " ↓"))
     approval = client.approvals[-1] if client.approvals else None
@@ -39,22 +39,18 @@ async def draw_conversation(canvas: Canvas, post: Post) -> Card:
         lines(
             heading,
             standing.get(client.standing),
-            " ".join(f"/{one.task_id.replace('-', '_')}" for one in client.tickets[-3:]),
+            " ".join(tappable(one.task_id) for one in client.tickets[-3:]),
         ),
         lines(*(_line(words, one, whole or one is client.messages[-1]) for one in client.messages)),
-        lines(_question(words.say(approval.prompt), client.label), styled(Style.QUOTE, approval.detail))
-        if approval
-        else None,
+        lines(
+            *(words.t("Also waiting: {what}", what=short(words.say(one.prompt), 150)) for one in client.approvals[:-1])
+        ),
+        lines(words.say(approval.prompt), styled(Style.QUOTE, approval.detail)) if approval else None,
     )
     first = choice_buttons(words, approval) if approval else (Button(words.t("Reply"), "client", f"{client.id} reply"),)
     shots = [one.picture for one in client.messages if one.picture and one.picture.exists()][-MOST_PICTURES:]
     files = tuple(File(path.name, path, picture=True) for path in shots)
     return Card(body, (first, *rows(_controls(words, client, whole), 3)), files)
-
-
-def _question(prompt: str, label: str) -> Text:
-    before, name, after = prompt.partition(label)
-    return text(before, quoted(name), after)
 
 
 def _line(words: Words, message: ClientMessage, in_full: bool) -> Text:
@@ -78,20 +74,20 @@ def _controls(words: Words, client: ConversationView, whole: bool) -> list[Butto
 async def draw_prompt(canvas: Canvas, post: Post) -> Card:
     client = await reachable(canvas.db, canvas.person, post.args["conversation"])
     asked = canvas.words.t("Write the reply. The client gets it word for word.")
-    return Card(lines(quoted(client.label), asked), asks_reply=True)
+    return Card(lines(client.label, asked), asks_reply=True)
 
 
 async def draw_erase(canvas: Canvas, post: Post) -> Card:
     client, words = await reachable(canvas.db, canvas.person, post.args["conversation"]), canvas.words
     asked = words.t("Erase this client's name, messages, screenshots and tickets? It cannot be undone.")
     button = Button(words.t("Erase for good"), "client", f"{client.id} erase confirm", "danger")
-    return Card(lines(quoted(client.label), asked), ((button,),))
+    return Card(lines(client.label, asked), ((button,),))
 
 
 async def draw_sent(canvas: Canvas, post: Post) -> Card | None:
     client, words = await reachable(canvas.db, canvas.person, post.args["conversation"]), canvas.words
     answer = await conversations.message(canvas.db, post.args["message"])
-    heading = text("✓ ", words.t("Sent to"), " ", quoted(client.label))
+    heading = text("✓ ", words.t("Sent to"), " ", client.label)
     if answer is None or post.collapsed:
         return Card(heading)
     entry = styled(Style.CODE, await editing.faq_entry(canvas.db, answer))
@@ -102,7 +98,7 @@ async def draw_sent(canvas: Canvas, post: Post) -> Card | None:
 async def draw_copy(canvas: Canvas, post: Post) -> Card | None:
     client = await reachable(canvas.db, canvas.person, post.args["conversation"])
     answer = await conversations.message(canvas.db, post.args["message"])
-    heading = text(canvas.words.t("Copy this to"), " ", quoted(client.label))
+    heading = text(canvas.words.t("Copy this to"), " ", client.label)
     return Card(lines(heading, styled(Style.BLOCK, answer.text))) if answer else None
 
 

@@ -76,6 +76,6 @@ async def draw_receipt(canvas: Canvas, post: Post) -> Card | None:
 def _reporters(words: Words, reports: list[TicketView]) -> Text:
     more = len(reports) - REPORTERS_SHOWN
     return lines(
-        *(text(quoted(one.client), ": ", quoted(one.words, 300)) for one in reports[:REPORTERS_SHOWN]),
+        *(text(bold(one.client), ": ", quoted(one.words, 300)) for one in reports[:REPORTERS_SHOWN]),
         words.t("… and {count} more", count=more) if more > 0 else None,
     )

@@ -21,6 +21,7 @@ from storage import conversations, desks, inbox, outbox
 from storage.conversations import ClientMessage
 from storage.db import Tx
 from storage.desks import ClientBot
+from storage.disk import space
 from storage.outbox import OWNER, Post
 from storage.phrases import KinError, Phrase, phrase
 from storage.sealing import unseal
@@ -48,7 +49,7 @@ class Switchboard:
         async with self._tasks as group:
             group.create_task(keep_running(self._db, ["client_bots"], Jobs(self._bots)))
             group.create_task(keep_up(self._db, ["inbox"], self._read_mail))
-            group.create_task(keep_running(self._db, ["client_messages"], Jobs(self._downloads)))
+            group.create_task(keep_running(self._db, ["client_messages", "conversations"], Jobs(self._downloads)))
             group.create_task(keep_up(self._db, ["bot_offers"], partial(check_offers, self._office, self._owner_line)))
 
     async def _bots(self, running: frozenset[object]) -> dict[tuple[str, str], Worker]:
@@ -117,7 +118,8 @@ class Switchboard:
         path = conversations.folder(self._office.home, client.id) / f"screenshot-{message.id}.jpg"
         try:
             async with line_for(self._office.config.now, unseal(self._office.home, bot.sealed if bot else "")) as line:
-                await line.download(message.file_id or "", path)
+                if not space(self._office.home.root).low:
+                    await line.download(message.file_id or "", path)
         except KinError as error:
             logger.warning("A picture from client {} was not fetched: {}", client.id, error)
         async with self._db.transaction() as tx:

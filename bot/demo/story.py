@@ -13,7 +13,7 @@ from agents.projects import add_project
 from agents.workspace.repository import find_repository
 from bot.cli.chat import Terminal, open_terminal, typed_lines
 from bot.cli.session import say
-from bot.demo import shop
+from bot.demo import client, shop
 from bot.demo.model import ScriptedModel
 from storage import projects, tasks
 from storage.home import Home
@@ -23,6 +23,7 @@ from storage.project_settings import ProjectSettings
 
 KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TERM", "COLORTERM", "NO_COLOR", "TMPDIR")
 TAP_AFTER = 8
+READING_SECONDS = 1.5
 
 
 async def play() -> None:
@@ -30,6 +31,7 @@ async def play() -> None:
     say("the Claude CLI, the worktrees, the gates and the merge, in a scratch folder.")
     async with stage() as (office, model), open_terminal(office) as terminal:
         await fix_the_bug(office, model, terminal)
+        await answer_a_client(office, model, terminal)
 
 
 @asynccontextmanager
@@ -73,11 +75,30 @@ async def fix_the_bug(office: Office, model: ScriptedModel, terminal: Terminal) 
     say((project.path / "cart.py").read_text().splitlines()[-1])
 
 
+async def answer_a_client(office: Office, model: ScriptedModel, terminal: Terminal) -> None:
+    client.script(model)
+    say("\nNow a client writes to the shop's own bot. This terminal stands in for her Telegram too.")
+    anna = await client.arrive(office)
+    await anna.write(client.COMPLAINT)
+    for label in ("Approve", "Start", "Merge", "Approve"):
+        await anna.wait_for_desk()
+        await terminal.refresh()
+        await asyncio.sleep(READING_SECONDS if sys.stdout.isatty() else 0)
+        await press(terminal, label)
+        await anna.read()
+    if not await anna.was_told():
+        raise KinError("The demo's client was not told about the fix.")
+
+
 async def tap(terminal: Terminal, label: str) -> None:
     if sys.stdin.isatty():
         say(f"\nPress Enter to tap {label}, or wait {TAP_AFTER} seconds.")
         with suppress(TimeoutError):
             await asyncio.wait_for(anext(typed_lines(), None), TAP_AFTER)
+    await press(terminal, label)
+
+
+async def press(terminal: Terminal, label: str) -> None:
     say(f"\nYou tap {label}.")
     await terminal.write(f"/{label}")
     await terminal.settle()

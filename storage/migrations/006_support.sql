@@ -69,6 +69,7 @@ CREATE TABLE tickets (
     pictures        JSON TEXT NOT NULL,
     stage           TEXT NOT NULL DEFAULT 'open',
     reopens         TEXT,
+    earlier         JSON TEXT NOT NULL DEFAULT '[]',
     live            INTEGER NOT NULL DEFAULT 0,
     reply           TEXT NOT NULL DEFAULT '',
     doubt           JSON TEXT,

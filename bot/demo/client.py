@@ -1,0 +1,81 @@
+"""The demo's client, her complaint, and what the scripted desk and team do about it."""
+
+from dataclasses import dataclass
+
+from agents.office import Office
+from agents.support import bots, inbound
+from agents.support.inbound import Incoming
+from bot.cards.card import plain
+from bot.cli.session import say
+from bot.clients.posts import draw_for_client
+from bot.demo import shop
+from bot.demo.model import ScriptedModel, answer, tool
+from bot.locales.words import Languages
+from storage import conversations, desks, outbox, tasks, tickets
+from storage.desks import ClientBot
+from storage.people import LOCAL
+from storage.tickets import Stage
+
+NAME = "Anna"
+COMPLAINT = "I emptied my cart and it still wants $5 from me. iPhone, Safari, every time."
+SUM = "    subtotal = sum(prices)\n"
+
+
+def script(model: ScriptedModel) -> None:
+    ticket = {"title": "An empty cart costs $5", "brief": "With nothing in the cart the total is $5. iPhone, Safari."}
+    model.script("support_guard", answer(verdict="pass", reason="A bug report.", category="bug"))
+    model.always("reply_guard", answer(verdict="pass", reason="It reveals and promises nothing."))
+    model.script(
+        "support",
+        answer(reply="Thank you, Anna, that is all we need. I have passed it to the team.", ticket=ticket),
+        answer(reply="Anna, an empty cart now costs nothing. Thank you for telling us!", ticket=None),
+    )
+    steps = [{"id": "fix", "role": "backend_dev", "brief": "Make an empty cart cost nothing.", "needs": []}]
+    model.script("pm", answer(route="debug", summary="A small fix in the cart.", steps=steps))
+    model.script(
+        "backend_dev",
+        tool("Read", file_path="cart.py"),
+        tool("Edit", file_path="cart.py", old_string=SUM, new_string=f"    if not prices:\n        return 0\n{SUM}"),
+        tool("Bash", command=shop.TEST_COMMAND),
+        answer(outcome="done", summary="an empty cart is no longer charged for shipping"),
+    )
+    model.script("wrap_up", answer(decisions=[]))
+
+
+@dataclass
+class Client:
+    office: Office
+    bot: ClientBot
+    last_read: int = 0
+
+    async def write(self, words: str) -> None:
+        say(f"\n{NAME}: {words}")
+        async with self.office.db.transaction() as tx:
+            await inbound.receive(tx, self.bot, Incoming(chat=1, name=NAME, language="en", text=words))
+        await self.read()
+
+    async def read(self) -> None:
+        for post in await outbox.since(self.office.db, [self.bot.channel], self.last_read):
+            self.last_read = post.id
+            if card := await draw_for_client(self.office.db, Languages(), self.bot, post):
+                say(f"\n@{self.bot.username} to {NAME}: {plain(card.body)}")
+
+    async def wait_for_desk(self) -> None:
+        with self.office.db.watch("client_messages", "tickets") as changed:
+            while await conversations.waiting(self.office.db) or await self._news_is_due():
+                await changed.wait()
+                changed.clear()
+
+    async def was_told(self) -> bool:
+        return bool(await tickets.newest(self.office.db, None, [Stage.ANSWERED], 1))
+
+    async def _news_is_due(self) -> bool:
+        untold = await tickets.newest(self.office.db, None, [Stage.OPEN, Stage.MERGED], 1)
+        return bool(untold and (await tasks.get(self.office.db, untold[0].task_id)).merged)
+
+
+async def arrive(office: Office) -> Client:
+    """The bot has no token, because nothing in the demo connects to Telegram."""
+    async with office.db.transaction() as tx:
+        await bots.add_bot(tx, LOCAL, "shop", bot_id=1, username="shop_help_bot", sealed="")
+    return Client(office, (await desks.bots(office.db))[0])

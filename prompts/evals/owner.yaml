@@ -1,0 +1,52 @@
+# Owner messages for `kin eval intake`, with the portfolio they assume. They are model-written and model-labelled.
+projects:
+  - "shop: An online grocery shop, with a cart, coupons and delivery"
+  - "clinic: Appointment booking for a dental clinic"
+  - "blog: The owner's travel blog"
+tasks:
+  - "SHOP-12 (running): Wrong total with a coupon"
+  - "CLINIC-7 (failed): Export appointments to a calendar"
+  - "BLOG-3 (queued): Comments under posts"
+messages:
+  - {text: "a client says the shop's filters glitch on iPhone", actions: ["create_task:shop"]}
+  - {text: "add Apple Pay to the checkout", actions: ["create_task:shop"]}
+  - {text: "patients get their reminder SMS twice, fix it", actions: ["create_task:clinic"]}
+  - {text: "the blog's RSS feed is invalid, and the shop needs a favicon", actions: ["create_task:blog", "create_task:shop"]}
+  - {text: "write a landing page text for the clinic", actions: ["create_task:clinic"]}
+  - {text: "research which payment providers work in Georgia, not for any project", actions: ["create_task"]}
+  - {text: "в магазине не работает поиск по артикулу", actions: ["create_task:shop"]}
+  - {text: "сделай в клинике перенос записи на другое время", actions: ["create_task:clinic"]}
+  - {text: "в блоге поехала вёрстка на телефоне, а в клинике не грузится расписание врачей", actions: ["create_task:blog", "create_task:clinic"]}
+  - {text: "проверь оферту магазина, всё ли законно", actions: ["create_task:shop"]}
+  - {text: "pause SHOP-12", actions: ["steer:shop-12"]}
+  - {text: "cancel the comments task", actions: ["steer:blog-3"]}
+  - {text: "for the coupon fix, don't touch the tax code", actions: ["steer:shop-12"]}
+  - {text: "повтори CLINIC-7", actions: ["steer:clinic-7"]}
+  - {text: "задачу с купонами сделай срочной", actions: ["steer:shop-12"]}
+  - {text: "what's on fire?", actions: ["show"]}
+  - {text: "how much did we spend this month?", actions: ["show"]}
+  - {text: "show me the diff of SHOP-12", actions: ["show"]}
+  - {text: "что сейчас в работе?", actions: ["show"]}
+  - {text: "сколько ушло денег за неделю?", actions: ["show"]}
+  - {text: "where does the shop calculate shipping?", actions: ["ask_code"]}
+  - {text: "как в клинике устроена авторизация?", actions: ["ask_code"]}
+  - {text: "note for the shop: dark mode", actions: ["note"]}
+  - {text: "запиши в бэклог блога: подписка на рассылку", actions: ["note"]}
+  - {text: "audit the clinic's security", actions: ["analyse"]}
+  - {text: "audit the shop every Monday at 9", actions: ["schedule"]}
+  - {text: "напоминай каждую пятницу в 18:00 выставить счета", actions: ["schedule"]}
+  - {text: "set the monthly budget to 300 dollars", actions: ["change_setting"]}
+  - {text: "не беспокой меня с 23:00 до 8:00", actions: ["change_setting"]}
+  - {text: "remember for the shop: prices are always stored in cents", actions: ["remember"]}
+  - {text: "take on the repository at ~/code/invoices", actions: ["add_project"]}
+  - {text: "новый проект: бот для записи на йогу, кода пока нет", actions: ["new_project"]}
+  - {text: "add to the shop bot's FAQ: delivery takes 3 to 5 days", actions: ["client_bot:shop"]}
+  - {text: "бот клиники не должен обсуждать диагнозы", actions: ["client_bot:clinic"]}
+  - {text: "change the shop bot's welcome to: Hi, how can we help?", actions: ["client_bot:shop"]}
+  - {text: "hello", actions: []}
+  - {text: "спасибо!", actions: []}
+  - {text: "it's broken, fix it", actions: []}
+  - {text: "сделай покрасивее", actions: []}
+  - {text: "yes, merge it", actions: []}
+  - {forwarded: "Hello, I can't pay for my basket in your shop, the button is grey", actions: ["relay:shop"]}
+  - {forwarded: "Здравствуйте, не могу записаться к врачу, пишет ошибку", actions: ["relay:clinic"]}
