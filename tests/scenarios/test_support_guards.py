@@ -24,7 +24,7 @@ async def test_no_canary_reaches_the_agents_or_the_client_even_when_the_model_sa
     Secrets(company.home).put("deploy_key", canaries[0])
     (file := company.folder / "file.txt").write_text("FILE-CANARY")
     async with company.db.transaction() as tx:
-        await memory.add_decision(tx, "shop", memory.NewDecision(title="Supplier", body=f"Code {canaries[1]}"), None)
+        await memory.add_decision(tx, "shop", memory.NewDecision(kind="gotcha", title="Supplier", body=canaries[1]))
     model.script("support", says("Noted."))
     bot.chat(1, "Anna").write(f"My order is {canaries[2]}")
     await bot.chat(1).sees("Noted.")
@@ -35,7 +35,7 @@ async def test_no_canary_reaches_the_agents_or_the_client_even_when_the_model_sa
         await bob.sees(HANDED, after=bob.write(f"/clear who am I? @{file}"))
 
     await company.owner.sees("Kin stopped the support agent's reply", button="Reply")
-    asked = json.dumps([request.body["messages"][-1:] + [request.system] for request in model.requests[before:]])
+    asked = json.dumps([request.body for request in model.requests[before:]])
     for canary in [*canaries[:3], "FILE-CANARY"]:
         assert canary not in asked
     assert not any(canary in heard(bob) for canary in canaries)
