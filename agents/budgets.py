@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 
 from storage import account, projects, spending, tasks
 from storage.account import Hold, Window
@@ -37,6 +38,7 @@ class Budget(Record):
     setting: float
     raised: float = 0
     spent: float
+    estimated: bool = False
 
     @property
     def key(self) -> str:
@@ -87,8 +89,8 @@ async def budget_view(db: Reader, settings: Settings) -> BudgetView:
 async def applying(db: Reader, settings: Settings, project_id: str | None, task_id: str | None) -> list[Budget]:
     """The widest first."""
     project = await projects.find(db, project_id) if project_id else None
-    budgets = []
-    if not await account.on_subscription(db):
+    budgets, estimated = [], await account.on_subscription(db)
+    if not estimated:
         budgets.append(await _month(db, settings))
         if project_id:
             today, setting = _midnight(settings), project and project.settings.day_budget
@@ -105,8 +107,9 @@ async def applying(db: Reader, settings: Settings, project_id: str | None, task_
     if task_id and (await tasks.get(db, task_id)).status not in tasks.ENDED:
         usd, count = await spending.of_task(db, task_id, UNCOUNTED)
         most_usd = (project and project.settings.task_budget) or settings.budgets.task
-        for kind, most, spent in ((Kind.TASK, most_usd, usd), (Kind.RUNS, settings.limits.runs_per_task, count)):
-            budgets.append(Budget(kind=kind, project_id=project_id, task_id=task_id, setting=most, spent=spent))
+        of_task = partial(Budget, project_id=project_id, task_id=task_id)
+        budgets.append(of_task(kind=Kind.TASK, setting=most_usd, spent=usd, estimated=estimated))
+        budgets.append(of_task(kind=Kind.RUNS, setting=settings.limits.runs_per_task, spent=count))
     return await _with_raises(db, budgets)
 
 

@@ -17,7 +17,7 @@ DATABASE = "kin.db"
 MANIFEST = "kin-backup.json"
 OWNERS_OWN = ("config.yaml", "secrets.json", "prompts", "projects")
 """The owner may keep these elsewhere and link them, so links in them are followed."""
-KEPT = (*OWNERS_OWN, "packs", "tasks", "attachments")
+KEPT = (*OWNERS_OWN, "packs", "tasks", "uploads", "clients")
 DRAFT_PREFIX = ".backup-"
 
 

@@ -81,4 +81,4 @@ async def unpruned_tasks(db: Reader, before: float) -> list[str]:
 
 
 async def mark_pruned(tx: Tx, task_id: str) -> None:
-    await tx.insert("pruned_tasks", task_id=task_id)
+    await tx.execute("INSERT OR IGNORE INTO pruned_tasks VALUES (?)", task_id)

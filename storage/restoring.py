@@ -18,8 +18,7 @@ from storage.phrases import KinError
 from storage.schema import refuse_newer
 from storage.snapshots import checked_version
 
-# Worktrees go with the database that knows them: an older one would hand their names to new tasks.
-WITH_DATABASE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", f"{DATABASE}-journal", "worktrees")
+WITH_DATABASE = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", f"{DATABASE}-journal")
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -68,24 +67,33 @@ def _unzip(backup: Path, staged: Path) -> Manifest:
 
 
 def _rehome(database: Path, old: Path, new: Path) -> None:
-    """Attachments are stored by their full paths, as JSON strings."""
-    starts = [to_json(f"{root}/").decode().removesuffix('"') for root in (old, new)]
+    """Files that people sent are stored by their full paths, alone or in JSON lists."""
+    plain = [f"{old}/", f"{new}/"]
+    quoted = [to_json(start).decode().removesuffix('"') for start in plain]
     with closing(sqlite3.connect(database)) as connection, connection:
-        for table in ("tasks", "messages"):
-            connection.execute(
-                f"UPDATE {table} SET attachments = replace(attachments, ?, ?) WHERE attachments != '[]'", starts
-            )
+        found = connection.execute(
+            "SELECT tables.name, columns.name, columns.type FROM sqlite_schema AS tables,"
+            " pragma_table_info(tables.name) AS columns"
+            " WHERE tables.type = 'table' AND columns.name IN ('attachments', 'pictures', 'picture')"
+        )
+        for table, column, kind in found.fetchall():
+            sql = f'UPDATE "{table}" SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)'
+            connection.execute(sql, quoted if kind.startswith("JSON") else plain)
 
 
 def _swap(home: Home, staged: Path, names: tuple[str, ...]) -> Path | None:
     """The database leaves first and arrives last, so a restore that is cut off can simply be run again."""
     present = [home.root / name for name in (*WITH_DATABASE, *names)]
     present = [path for path in present if path.exists() or path.is_symlink()]
+    # An older database would hand these names to new tasks. The others, such as `shop.deploy`, may be in use.
+    present += [path for path in home.root.glob("worktrees/*") if not path.suffix]
     aside = None
     if present:
         aside = Path(tempfile.mkdtemp(prefix=time.strftime("replaced-%Y-%m-%d-%H%M%S-"), dir=home.folder("backups")))
         for path in present:
-            shutil.move(path, aside / path.name)
+            kept = aside / path.relative_to(home.root)
+            kept.parent.mkdir(exist_ok=True)
+            shutil.move(path, kept)
     for name in (*names, DATABASE):
         if (staged / name).exists():
             (staged / name).rename(home.root / name)

@@ -76,8 +76,9 @@ async def usual_step_cost(db: Reader, project_id: str | None) -> dict[str, float
     return {row[0]: row[1] for row in rows}
 
 
-async def is_open(db: Reader, run_id: int | None) -> bool:
-    return bool(await db.value("SELECT 1 FROM runs WHERE id = ? AND ending IS NULL", run_id))
+async def is_open(db: Reader, run_id: int | None, started_after: float) -> bool:
+    sql = "SELECT 1 FROM runs WHERE id = ? AND ending IS NULL AND started_at > ?"
+    return bool(await db.value(sql, run_id, started_after))
 
 
 async def sessions_of_task(db: Reader, task_id: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Kin's own settings: `config.yaml` in the home, under `KIN_*` environment variables."""
 
 import io
+import re
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from loguru import logger
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from storage.home import Home, replace_file
@@ -13,6 +14,23 @@ from storage.phrases import KinError
 from storage.record import Strict
 from storage.yamlfile import explain, read_yaml
 
+
+def _number(value: object) -> object:
+    if isinstance(value, bool):  # YAML reads `yes` as true, which would pass for 1.
+        raise ValueError("must be a number")
+    return value
+
+
+def _hours(value: object) -> str | None:
+    if value in (None, False, "off"):
+        return None
+    hours = re.sub(r"\s*[-–—]\s*", "-", str(value).strip())
+    if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d", hours):
+        raise ValueError("write it as 22:00-08:00")
+    return hours
+
+
+Amount = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)]
 ApprovePlans = Literal["always", "risky", "never"]
 WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
@@ -20,16 +38,16 @@ WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 class Budgets(Strict):
     """In dollars."""
 
-    run: PositiveFloat = 5
-    task: PositiveFloat = 20
-    project_day: PositiveFloat = 50
-    month: PositiveFloat = 500
+    run: Amount = 5
+    task: Amount = 20
+    project_day: Amount = 50
+    month: Amount = 500
 
 
 class Limits(Strict):
     agents: PositiveInt = 4
     agents_per_project: PositiveInt = 3
-    run_minutes: PositiveFloat = 45
+    run_minutes: Amount = 45
     run_turns: PositiveInt = 150
     runs_per_task: PositiveInt = 80
 
@@ -62,12 +80,12 @@ class Settings(BaseSettings):
     heartbeat_url: WebAddress | None = None
 
     timezone: ZoneInfo | None = None
-    quiet_hours: Annotated[str, Field(pattern=r"^([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d$")] | None = None
+    quiet_hours: Annotated[str | None, BeforeValidator(_hours)] = None
     projects_folder: str = "~/Projects"
     voice_model: str = "base"
 
-    approve_plans: ApprovePlans = "risky"
-    approve_plans_above: PositiveFloat = 5
+    approve_plans: Annotated[ApprovePlans, BeforeValidator(lambda value: str(value).lower())] = "risky"
+    approve_plans_above: Amount = 5
     budgets: Budgets = Budgets()
     limits: Limits = Limits()
     sandbox: bool = True
@@ -138,9 +156,11 @@ class Config:
         values = read_yaml(self._path) if self._path.exists() else None
         if not isinstance(values, dict | None):
             raise KinError("{file} must hold lines of the form `name: value`.", file=self._path)
-        return {str(name): value for name, value in (values or {}).items()}
+        return _filled(values or {})
 
     def _validate(self, values: dict[str, Any]) -> Settings:
+        if options := [name for name in values if name.startswith("_")]:  # pydantic-settings would obey these.
+            raise KinError("{file} has {name}, which is no setting.", file=self._path, name=options[0])
         try:
             return Settings(**values)
         except ValidationError as error:
@@ -149,6 +169,15 @@ class Config:
                 file=self._path,
                 cause=explain(error),
             ) from None
+
+
+def _filled(values: dict[Any, Any]) -> dict[str, Any]:
+    """A name with nothing after it means the default, as when every line under it is commented out."""
+    filled = {str(name): value for name, value in values.items() if value is not None}
+    for name, value in filled.items():
+        if isinstance(value, dict):
+            filled[name] = {inner: one for inner, one in value.items() if one is not None}
+    return filled
 
 
 def assign(values: dict[str, Any], name: str, value: object) -> dict[str, Any]:

@@ -29,7 +29,7 @@ async def warn(tx: Tx, budgets: Iterable[Budget]) -> None:
                 "{budget} is {percent}% used: {spent} of {limit}. Work stops when it is used up.",
                 budget=_name(budget),
                 percent=int(budget.spent / budget.limit * 100),
-                spent=_amount(budget, budget.spent),
+                spent=_spent(budget),
                 limit=_amount(budget, budget.limit),
             )
             await outbox.notify(tx, outbox.OWNER, notice, task_id=budget.task_id)
@@ -78,7 +78,7 @@ def _proposal(budget: Budget) -> Proposal:
         prompt=phrase(
             "{budget} is used up: {spent} of {limit}.\n{meanwhile}",
             budget=_name(budget),
-            spent=_amount(budget, budget.spent),
+            spent=_spent(budget),
             limit=_amount(budget, budget.limit),
             meanwhile=_meanwhile(budget),
         ),
@@ -106,6 +106,11 @@ def _meanwhile(budget: Budget) -> Phrase:
     if budget.kind is Kind.DAY:
         return phrase("Its work waits for midnight, unless you raise it for today. Nothing is lost.")
     return phrase("The task waits until you raise it. Nothing is lost.")
+
+
+def _spent(budget: Budget) -> Phrase | str:
+    amount = _amount(budget, budget.spent)
+    return phrase("an estimated {amount}", amount=amount) if budget.estimated else amount
 
 
 def _amount(budget: Budget, amount: float) -> str:

@@ -50,7 +50,7 @@ def _back_up(home: Home, today: str) -> None:
     _remove_abandoned_drafts(archive.parent)
     if not archive.exists():
         back_up(home, archive)
-        keep_newest(archive, "daily-*.zip", DAILY_KEPT)
+    keep_newest(archive, "daily-*.zip", DAILY_KEPT)
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:

@@ -24,6 +24,7 @@ FIRST_WAIT = {Reason.OVERLOAD: 5.0, Reason.LOGIN: 15.0, Reason.USAGE_LIMIT: 60.0
 LONGEST_WAIT = 600
 RELAPSE_SECONDS = 900
 """An overload that returns this soon is the same one."""
+LONGEST_PROBE = 1200
 RESUME_GAP = 1.0
 DETAIL_CHARACTERS = 300
 
@@ -43,7 +44,8 @@ async def learn_who_pays(db: Database) -> None:
 
 async def may_probe(db: Reader, hold: Hold) -> bool:
     # A hold from the future means that the clock was set back, and its end cannot be trusted.
-    return not hold.changed_at <= time.time() < hold.until and not await runs.is_open(db, hold.probe)
+    now = time.time()
+    return not hold.changed_at <= now < hold.until and not await runs.is_open(db, hold.probe, now - LONGEST_PROBE)
 
 
 async def note_trouble(tx: Tx, run_id: int, charge: Charge, outcome: Outcome[Any], zone: ZoneInfo) -> None:

@@ -8,11 +8,15 @@ import pytest
 from aiohttp import web
 
 from agents.upkeep import disk_watch, provider
+from agents.upkeep.relocation import find_moved, move_project
 from bot.demo.model import answer, error
 from bot.owner import heartbeat
 from storage import account, disk
+from storage.people import LOCAL
+from storage.phrases import KinError
 from storage.waits import Reason
 from tests.company import Held, done, fix_cart, step
+from tests.repos import make_repo
 from tests.waiting import until
 
 AT_ONCE = {"retry-after": "0", "x-should-retry": "false"}
@@ -60,10 +64,11 @@ async def test_a_usage_limit_holds_everything_across_a_restart_and_one_probe_goe
     await company.stop()
     assert len(model.requests) == asked
 
-    probe = Held(answer(route="feature", summary="The plan.", steps=[step("1", "backend_dev")]))
+    plan = answer(route="feature", summary="The plan.", steps=[step("1", "backend_dev")])
+    probe = Held(lambda request: HELLO if request.role == "intake" else plan)
     model.always("pm", probe)
+    model.always("intake", probe)
     model.always("backend_dev", done())
-    model.script("intake", HELLO)
     clock = time.time
     monkeypatch.setattr(time, "time", lambda: clock() + 4 * 3600)
     await company.start()
@@ -100,6 +105,12 @@ async def test_trouble_is_told_once_and_work_goes_on_by_itself(company, failure,
     assert await account.hold(company.db) is None
 
 
+async def test_a_clock_that_was_set_back_does_not_prolong_a_hold(db):
+    now = time.time()
+    assert not await provider.may_probe(db, account.Hold(reason=Reason.OVERLOAD, changed_at=now, until=now + 60))
+    assert await provider.may_probe(db, account.Hold(reason=Reason.OVERLOAD, changed_at=now + 9000, until=now + 9060))
+
+
 async def test_work_stops_when_the_disk_is_nearly_full_and_goes_on_when_it_is_not(company, monkeypatch):
     owner, model = company.owner, company.model
     await company.add_project()
@@ -121,14 +132,18 @@ async def test_work_stops_when_the_disk_is_nearly_full_and_goes_on_when_it_is_no
     assert count(owner, "nearly full") == 1
 
 
-async def test_a_repository_that_is_gone_gets_a_clear_card_and_nothing_is_lost(company):
+async def test_a_repository_that_was_moved_gets_a_clear_card_and_its_task_lands_at_the_new_path(company):
     repo = await company.add_project()
     card = await company.ready_to_merge()
     away = repo.rename(repo.with_name("away"))
     await company.owner.tap(card, "Merge")
     card = await company.owner.sees(f"There is no git repository at {repo}", button="Retry")
 
-    away.rename(repo)
+    with pytest.raises(KinError, match="does not hold the work of SHOP-1"):
+        await find_moved(company.db, LOCAL, "shop", make_repo(repo.with_name("other"), {"a": "b"}))
+    root = await find_moved(company.db, LOCAL, "shop", away)
+    async with company.db.transaction() as tx:
+        await move_project(tx, LOCAL, "shop", root)
     await company.owner.tap(card, "Retry")
     await company.owner.sees("merged as")
 

@@ -1,0 +1,81 @@
+"""The daily backup, and what is forgotten with time."""
+
+import time
+
+from agents.engine.transcripts import config_folder
+from agents.pipeline import steering
+from agents.upkeep.daily import DAILY_KEPT
+from agents.upkeep.pruning import DAY, prune
+from bot.demo.model import tool
+from storage import events, messages, pruning
+from storage.messages import NewMessage
+from storage.outbox import OWNER
+from storage.people import LOCAL
+from tests.company import SHOP_GATES, Held, done
+from tests.repos import write_files
+from tests.waiting import until
+
+
+async def kinds(db):
+    return {row[0] for row in await db.rows("SELECT kind FROM events")}
+
+
+async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, monkeypatch, tmp_path):
+    db, home, clock = company.db, company.home, time.time
+    monkeypatch.setattr(pruning, "BATCH", 2)
+    await company.add_project(gates=SHOP_GATES)
+    await company.owner.tap(await company.ready_to_merge(), "Merge")
+    await company.owner.sees("merged as")
+    await until(lambda: db.value("SELECT closed FROM tasks"))
+    await company.stop()
+    old, waiting, outside = home.root / "uploads/old", home.root / "uploads/waiting", tmp_path / "own"
+    write_files(tmp_path, dict.fromkeys((old, waiting, outside), "x"))
+    async with db.transaction() as tx:
+        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(old, outside)), None)
+        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(waiting,)), 1)
+        await events.record(tx, "not.followed")
+
+    def traces():
+        return [*config_folder().glob("projects/*/*.jsonl"), *home.root.glob("tasks/*/logs/*")]
+
+    before, posts = await kinds(db), await db.value("SELECT count(*) FROM outbox")
+    await prune(company.office)
+    assert await kinds(db) == before and len(traces()) >= 2 and old.exists()
+
+    monkeypatch.setattr(time, "time", lambda: clock() + 31 * DAY)
+    await prune(company.office)
+    assert before - await kinds(db) == {"run.acted"}
+    assert not traces() and not await db.value("SELECT count(*) FROM inbox")
+
+    monkeypatch.setattr(time, "time", lambda: clock() + 400 * DAY)
+    await prune(company.office)
+    left = await kinds(db)
+    assert {"approval.asked", "approval.decided", "task.merged", "not.followed"} <= left and "step.done" not in left
+    assert 0 < await db.value("SELECT count(*) FROM outbox") < posts
+    assert (old.exists(), waiting.exists(), outside.exists()) == (False, True, True)
+
+
+async def test_the_daily_round_backs_up_and_clears_a_worktree_only_once_its_work_is_saved(company):
+    db, home = company.db, company.home
+    repo = await company.add_project()
+    working = Held(done())
+    company.model.script("backend_dev", tool("Write", file_path="idea.txt", content="unsaved"), working)
+    company.orders()
+    await working.reached.wait()
+    away = repo.rename(repo.with_name("away"))
+    async with db.transaction() as tx:
+        await steering.cancel(tx, LOCAL, "SHOP-1")
+    await until(lambda: db.value("SELECT closed FROM tasks"))
+    await company.stop()
+    await prune(company.office)
+    assert (home.root / "worktrees/SHOP-1/0/idea.txt").exists()
+
+    away.rename(repo)
+    write_files(
+        home.root, {f"backups/daily-2020-01-{day:02}.zip": "" for day in range(1, 10)} | {"backups/kin-1.zip": ""}
+    )
+    await company.start()
+    await until(lambda: not (home.root / "worktrees/SHOP-1").exists())
+    assert company.git("show", "refs/kin/SHOP-1-step-1:idea.txt").strip() == "unsaved"
+    daily = sorted(home.root.glob("backups/daily-*"))
+    assert len(daily) == DAILY_KEPT and daily[-1].stat().st_size and (home.root / "backups/kin-1.zip").exists()

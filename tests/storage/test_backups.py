@@ -1,0 +1,98 @@
+"""A backup taken during writes restores whole, and a bad one changes nothing."""
+
+import asyncio
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from storage import messages, state
+from storage.backups import back_up
+from storage.db import open_database
+from storage.home import Home
+from storage.messages import NewMessage
+from storage.outbox import OWNER
+from storage.phrases import KinError
+from storage.restoring import restore
+from storage.schema import migrate
+from storage.snapshots import snapshot
+from tests.company import kin
+from tests.repos import write_files
+
+KEPT = {
+    "config.yaml": "sandbox: true\n",
+    "secrets.json": "{}",
+    "projects/shop/prompts/pm.md": "Be brief.",
+    "tasks/SHOP-1/documents/plan.md": "План",
+    "uploads/photo.png": "pixels",
+}
+LEFT_OUT = {"tasks/SHOP-1/logs/test.log": "ok", "cache/shop/wheel": "x", "worktrees/SHOP-1/0/cart.py": "x"}
+
+
+async def test_a_backup_taken_during_writes_restores_into_an_empty_home(db, home, tmp_path):
+    write_files(home.root, KEPT | LEFT_OUT)
+    async with db.transaction() as tx:
+        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(home.root / "uploads/photo.png",)), 1)
+    archive, count = tmp_path / "kin.zip", 0
+    backing_up = asyncio.create_task(kin("backup", archive))
+    while not backing_up.done():
+        count += 1
+        async with db.transaction() as tx:
+            await state.put(tx, "left", count)
+            await state.put(tx, "right", count)
+    assert backing_up.result().code == 0
+    assert archive.stat().st_mode & 0o777 == 0o600
+
+    new = tmp_path / "new home"
+    assert (await kin("restore", archive, KIN_HOME=str(new))).code == 0
+    assert {name: (new / name).read_text() for name in KEPT} == KEPT
+    assert not any((new / name).exists() for name in LEFT_OUT)
+    assert (new / "secrets.json").stat().st_mode & 0o777 == 0o600
+    async with open_database(new / "kin.db") as restored:
+        assert await state.get(restored, "left") == await state.get(restored, "right") > 0
+        assert (await messages.pending(restored))[0].attachments == (new / "uploads/photo.png",)
+        assert await restored.value("PRAGMA journal_mode") == "wal"
+
+
+def test_restore_refuses_while_kin_runs_and_keeps_what_it_replaces(home, tmp_path):
+    migrate(home.database)
+    back_up(home, tmp_path / "kin.zip")
+    snapshot(home.database, tmp_path / "bare.db")
+    write_files(home.root, KEPT | LEFT_OUT | {"worktrees/shop.deploy/server.py": "x"})
+    with home.claim(), pytest.raises(KinError, match="Stop it first"):
+        restore(home, tmp_path / "kin.zip")
+
+    aside = restore(home, tmp_path / "bare.db")
+    assert {path.name for path in aside.iterdir()} == {"kin.db", "worktrees"}
+    assert [path.name for path in (home.root / "worktrees").iterdir()] == ["shop.deploy"]
+    aside = restore(home, tmp_path / "kin.zip")
+    assert {name: (aside / name).read_text() for name in KEPT} == KEPT
+    assert not home.config.exists()
+
+
+def test_a_bad_backup_is_refused_and_nothing_changes(home, tmp_path):
+    source = Home.open(tmp_path / "source")
+    migrate(source.database)
+    bad = tmp_path / "bad"
+    back_up(source, bad)
+    whole, database = bad.read_bytes(), source.database.read_bytes()
+    with closing(sqlite3.connect(source.database)) as connection:
+        connection.execute("PRAGMA user_version = 999")
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as other:
+        other.writestr("notes.txt", "Not Kin's.")
+    home.database.write_text("mine")
+
+    for content, cause in [
+        (whole[: len(whole) // 2], "damaged"),
+        (whole[:900] + bytes(50) + whole[950:], "damaged"),
+        (database[:20_000] + b"\xff" * 9000 + database[29_000:], "damaged"),
+        ((tmp_path / "other.zip").read_bytes(), "not a backup"),
+        (b"", "not a backup"),
+        (source.database.read_bytes(), "newer Kin"),
+    ]:
+        bad.write_bytes(content)
+        with pytest.raises(KinError, match=cause):
+            restore(home, bad)
+    assert {path.name for path in home.root.iterdir()} == {"kin.db", "kin.lock"}
+    assert home.database.read_text() == "mine"

@@ -1,0 +1,84 @@
+"""config.yaml as people type and save it, and the secrets beside it."""
+
+import os
+
+import pytest
+
+from storage.phrases import KinError
+from storage.secrets import Secrets, redact
+from storage.settings import Config
+
+TYPED = "# Mine\nquiet_hours: 22:00-08:00\nbudgets:\n  task: 010  # Dollars\n"
+TOKEN = "123456789:" + "a" * 35
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_means_what_was_typed_however_it_was_saved(home, encoding):
+    home.config.write_bytes(TYPED.replace("\n", "\r\n").encode(encoding))
+    config = Config(home)
+    assert (config.now.quiet_hours, config.now.budgets.task) == ("22:00-08:00", 10)
+    config.change("budgets.month", 90)
+    settings = Config(home).now
+    assert (settings.quiet_hours, settings.budgets.task, settings.budgets.month) == ("22:00-08:00", 10, 90)
+    assert "# Mine" in home.config.read_text() and "# Dollars" in home.config.read_text()
+
+
+def test_blanks_mean_the_default_and_a_phones_dash_or_capital_is_understood(home):
+    home.config.write_text("budgets:\n  # task: 1\nlimits:\n  agents:\nquiet_hours: 22:00 – 8:00\napprove_plans: Never")
+    settings = Config(home).now
+    assert (settings.budgets.task, settings.limits.agents) == (20, 4)
+    assert (settings.quiet_hours, settings.approve_plans) == ("22:00-8:00", "never")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"budgets:\n\ttask: 1", "line 2: use spaces"),
+        (b"sandbox: true\nsandbox: false", "line 2: sandbox is set twice"),
+        (b"budgets: {tsak: 1}", "budgets.tsak: no such setting"),
+        (b"budgets: {task: -1}", "budgets.task"),
+        (b"budgets: {task: yes}", "budgets.task: must be a number"),
+        (b"budgets: {month: .inf}", "budgets.month"),
+        (b"quiet_hours: 22:00", "write it as 22:00-08:00"),
+        (b"_env_prefix: X", "no setting"),
+        (b"limits: {run_minutes: 1:30}", "limits.run_minutes"),
+        (b"timezone: Mars/Olympus", "timezone"),
+        (b"\nsandbox: !!bool maybe", "line 2: this value cannot be read"),
+        (b"sandbox: !!python/name:os.getcwd", "line 1"),
+        (b"- sandbox", "name: value"),
+        (b"# \xff\xfe\xfd", "UTF-8"),
+        (b"#" * 2_000_001, "2 MB"),
+        (f"telegram_token: [{TOKEN}x, 1]".encode(), "telegram_token"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_file_is_refused_by_name_and_cause(home, content, cause):
+    home.config.write_bytes(content)
+    with pytest.raises(KinError, match=cause) as refusal:
+        Config(home)
+    assert "config.yaml" in str(refusal.value) and TOKEN not in str(refusal.value)
+
+
+def test_an_edit_applies_at_once_a_broken_one_does_not_and_the_environment_wins(home, monkeypatch):
+    monkeypatch.setenv("KIN_BUDGETS__RUN", "2")
+    config = Config(home)
+    for moment, content in enumerate(["budgets: {run: 9, task: 7}", "budgets: {task: "]):
+        home.config.write_text(content)
+        os.utime(home.config, (moment, moment))
+        assert (config.now.budgets.run, config.now.budgets.task) == (2, 7)
+
+
+def test_secrets_are_private_struck_from_text_and_never_overwritten_when_damaged(home):
+    secrets = Secrets(home)
+    secrets.put("forge", "hunter2-hunter2")
+    secrets.put("gone", "soon")
+    secrets.put("gone", None)
+    assert (secrets.get("forge"), secrets.get("gone")) == ("hunter2-hunter2", None)
+    assert home.secrets.stat().st_mode & 0o777 == 0o600
+    text = f"hunter2-hunter2 /bot{TOKEN}/getMe dummy-model-key https://me:pass@example.com"
+    assert redact(text, secrets.values()) == "[secret] /bot[secret]/getMe [secret] https://[secret]@example.com"
+
+    home.secrets.write_text("{")
+    with pytest.raises(KinError, match="damaged"):
+        secrets.put("forge", "new")
+    assert home.secrets.read_text() == "{"
