@@ -42,6 +42,8 @@ class _App:
     preset: Preset
     setup: tuple[str, ...]
     gates: dict[str, str]
+    workspace: "_App | None" = None
+    """The app above it whose setup serves it too."""
 
 
 async def detect(
@@ -55,11 +57,11 @@ async def detect(
     paths = _app_paths(files, presets)
     root, *inner = folders = _folders(repository, commit, files, paths[:MAX_APPS])
     apps = [await _app(root, preset) for preset in ([only] if only else _stacks(presets, root))]
-    shared = {_language(app.preset): app.preset for app in apps if await root.shows(app.preset.workspace)}
     for folder in inner:
         for preset in _stacks(presets, folder):
-            of_root = shared.get(_language(preset))
-            apps.append(replace(await _app(folder, of_root), setup=()) if of_root else await _app(folder, preset))
+            workspace = await _workspace(apps, folder, preset)
+            app = await _app(folder, workspace.preset if workspace else preset)
+            apps.append(replace(app, setup=(), workspace=workspace) if workspace else app)
     copies, samples = await _environment(repository, folders)
     values = {
         "stack": ", ".join(dict.fromkeys(app.preset.summary for app in apps))[:1000],
@@ -105,6 +107,14 @@ def _stacks(presets: Mapping[str, Preset], folder: Folder) -> list[Preset]:
     return list(best.values())
 
 
+async def _workspace(apps: Sequence[_App], folder: Folder, preset: Preset) -> _App | None:
+    for app in reversed(apps):
+        above = folder.path.startswith(f"{app.folder.path}/") or not app.folder.path
+        if above and _language(app.preset) == _language(preset) and await app.folder.shows(app.preset.workspace):
+            return app
+    return None
+
+
 async def _app(folder: Folder, preset: Preset) -> _App:
     async def applying(commands: Mapping[str, str]) -> list[tuple[str, str]]:
         return [
@@ -143,9 +153,8 @@ def _gates(apps: Sequence[_App]) -> dict[str, str]:
 
 def _only_delegates(app: _App, gate: str, apps: Sequence[_App]) -> bool:
     """A workspace's root with no code of its own would run its members' tests a second time."""
-    members = (other for other in apps if other.folder.path and other.preset is app.preset and not other.setup)
     own_code = any(is_test(file) or file.startswith("src/") for file in app.folder.files)
-    return not (app.folder.path or own_code) and gate == "test" and any(gate in other.gates for other in members)
+    return gate == "test" and not own_code and any(other.workspace is app and gate in other.gates for other in apps)
 
 
 def _gate_name(app: _App, name: str, taken: Mapping[str, str]) -> str:

@@ -40,6 +40,15 @@ async def found_in(home, path):
             {"test": "CI=true npm test", "django-test": ".venv/bin/python manage.py test"},
         ),
         ({"Makefile": "unit-test:\nlint:\nbuild:\n"}, {"lint": "make lint", "build": "make build"}),
+        (
+            {
+                "js/package.json": "{}",
+                "js/pnpm-lock.yaml": "",
+                "js/pnpm-workspace.yaml": "",
+                "js/a/package.json": package(test="x"),
+            },
+            {"a:test": "cd js/a && CI=true pnpm test"},
+        ),
         ({"index.html": ""}, {}),
     ],
 )
