@@ -66,12 +66,11 @@ async def _suggest(project: Project) -> None:
 async def add_after_trial(wanted: "Wanted") -> None:
     from agents.onboarding.taking_on import take_on
     from bot.cli.chat import open_terminal
-    from bot.cli.screen import TERMINAL
 
     async with office() as opened:
         async with open_terminal(opened) as terminal:
             async with opened.db.transaction() as tx:
-                one = await take_on(tx, opened, LOCAL, TERMINAL, wanted)
+                one = await take_on(tx, opened, LOCAL, outbox.TERMINAL, wanted)
             await until_signalled(_follow(opened, terminal, one.id))
         await _leave(opened, one.id)
 
