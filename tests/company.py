@@ -3,19 +3,26 @@
 import asyncio
 import os
 import sys
+import tempfile
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
+from agents.office import open_office
 from agents.pairing import BOT_USERNAME
 from agents.projects import add_project, change_setting, valid_settings
 from agents.views import task_view
 from bot.demo import shop
-from bot.demo.model import answer, tool
+from bot.demo.model import ScriptedModel, answer, tool
 from bot.serve import serve
 from bot.telegram.pacing import Pace
 from storage import people, state, tasks
+from storage.home import Home
 from storage.people import LOCAL
+from tests.fakes.telegram import FakeTelegram
+from tests.isolation import isolate, sandbox_works
 from tests.repos import git, make_repo
 from tests.waiting import until
 
@@ -149,3 +156,27 @@ class Company:
 
     def git(self, *args):
         return git(self.repo, *args)
+
+
+@asynccontextmanager
+async def open_company(monkeypatch, folder):
+    """Not yet started. On a machine without a sandbox, it runs without one."""
+    async with FakeTelegram() as telegram, ScriptedModel() as model:
+        monkeypatch.setenv("KIN_TELEGRAM_API", telegram.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        monkeypatch.setenv("KIN_SANDBOX", str(sandbox_works()))
+        async with open_office(Home.open()) as office:
+            company = Company(office, telegram, model, folder)
+            try:
+                yield company
+            finally:
+                await company.stop()
+
+
+@asynccontextmanager
+async def scratch_company():
+    """The same outside pytest."""
+    with tempfile.TemporaryDirectory(prefix="kin-") as folder, pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(monkeypatch, Path(folder))
+        async with open_company(monkeypatch, Path(folder)) as company:
+            yield company

@@ -1,0 +1,143 @@
+"""Kills `kin serve` at random under a mixed load, then audits what is left: python -m tests.chaos.run [KILLS] [SEED]
+
+The seed fixes the load and the faults. Where each kill lands also depends on the machine's timing.
+"""
+
+import asyncio
+import random
+import re
+import sys
+import time
+from collections import Counter
+
+from storage import approvals, events, messages, runs, tasks
+from storage.tasks import Status
+from tests.chaos.load import Model, People
+from tests.clients import connect
+from tests.company import scratch_company
+from tests.processes import processes_under
+from tests.waiting import until
+
+
+class Chaos:
+    def __init__(self, company, seed):
+        self.company, self.db, self.chance = company, company.db, random.Random(seed)
+        self.deploys = company.folder / "deploys.log"
+        self.killed_in, self.slowest_exit, self.runs_cut = Counter(), 0, 0
+
+    async def run(self, kills):
+        company = self.company
+        for name in ("task", "project_day", "month"):
+            company.office.config.change(f"budgets.{name}", 10_000)
+        await company.add_project(gates={"test": "sleep 0.1"}, deploy=f"echo once >> '{self.deploys}'; sleep 0.2")
+        desk = await connect(company.office, company.telegram, replies="auto", budget=1000)
+        self.model = Model(company.model, random.Random(self.chance.random()))
+        self.people = People(company, desk, random.Random(self.chance.random()))
+        self.people.jobs = 1
+        company.owner.write("Please do job-1")
+        for _ in range(kills):
+            await self.live_and_die()
+        self.model.stormy = False
+        async with company.daemon():
+            await until(self.all_done, 60 + 3 * kills, company.owner.transcript)
+        return await self.audit(kills)
+
+    async def live_and_die(self):
+        chance, people = self.chance, self.people
+        lifetime, at_start, after_tap = chance.uniform(0.1, 6), chance.random() < 0.1, chance.random() < 0.4
+        delay = chance.uniform(0, 0.3)
+        people.write()
+        async with self.company.daemon() as daemon:
+            while not at_start and b"Kin is running" not in await daemon.stderr.readline():
+                assert not daemon.stderr.at_eof(), "Kin did not start"
+            people.upset_telegram()
+            people.write()
+            ends = time.monotonic() + lifetime
+            while time.monotonic() < ends and not (people.tap() and after_tap):  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+            await asyncio.sleep(delay)
+            assert daemon.returncode is None, "Kin died by itself"
+            daemon.kill()
+            killed = time.monotonic()
+            await until(lambda: not processes_under(self.company.home.root), 10, self.left_over)
+            self.slowest_exit = max(self.slowest_exit, time.monotonic() - killed)
+        self.killed_in.update({task.status.value for task in await tasks.in_status(self.db, tasks.WORKING)})
+
+    def left_over(self):
+        return str(processes_under(self.company.home.root))
+
+    async def all_done(self):
+        self.people.tap()
+        busy = (
+            await tasks.unclosed(self.db)
+            or await messages.pending(self.db)
+            or await approvals.pending(self.db, kind="deploy")
+            or await self.db.value(
+                "SELECT (SELECT count(*) FROM client_messages WHERE fate = 'pending')"
+                " + (SELECT count(*) FROM inbox WHERE raw IS NOT NULL)"
+                " + (SELECT count(*) FROM outbox WHERE revision > sent_revision AND NOT ended)"
+                " + (SELECT count(*) FROM runs WHERE ending IS NULL)"
+            )
+        )
+        stored = await self.db.value("SELECT count(*) FROM conversations")
+        opened = await self.db.value("SELECT count(*) FROM tasks")
+        return not busy and opened >= self.people.jobs and stored >= len(self.people.clients)
+
+    async def audit(self, kills):
+        company, jobs = self.company, [f"job-{number}" for number in range(1, self.people.jobs + 1)]
+        opened = await tasks.newest(self.db, limit=100_000)
+        assert sorted(task.title for task in opened) == sorted(jobs), "one task a message"
+        assert {task.status for task in opened} == {Status.DONE}, "no task is stuck"
+        assert sorted(re.findall(r"job-\d+", company.git("log", "--format=%s", "main"))) == sorted(jobs), (
+            "one merge each"
+        )
+        expected = {f"{job}.backend_dev" for job in jobs} | {f"{job}.frontend_dev" for job in jobs if int(job[4:]) % 3}
+        assert {name for name in company.git("ls-files").split() if name.startswith("job")} == expected, "all the work"
+        assert company.git("status", "--porcelain") == "" and not processes_under(company.home.root)
+        assert await self.db.value("PRAGMA integrity_check") == "ok"
+        log = (company.home.root / "logs" / "kin.log").read_text()
+        assert "Traceback" not in log, log[log.index("Traceback") - 300 :][:4000]
+
+        decided = await self.db.all(events.Event, "SELECT * FROM events WHERE kind = 'approval.decided'")
+        deploys = len(self.deploys.read_text().split()) if self.deploys.exists() else 0
+        assert deploys <= sum(one.data["about"] == "deploy" for one in decided), "no deploy without its own tap"
+        return {
+            "kills": kills,
+            "kills by what tasks were doing": dict(self.killed_in),
+            "slowest end of all processes, s": round(self.slowest_exit, 2),
+            "tasks merged": len(jobs),
+            "deploys": deploys,
+            "Telegram faults": self.people.faults,
+            "model faults": self.model.faults,
+            **await self.audit_clients(),
+            **await self.audit_cost(kills),
+        }
+
+    async def audit_clients(self):
+        clients = self.people.clients
+        stored = await self.db.rows("SELECT text FROM client_messages WHERE text LIKE 'I have question-%'")
+        assert sorted(row[0] for row in stored) == sorted(f"I have question-{one.id}" for one in clients)
+        heard = [re.findall(r"Answer to question-(\d+)", one.transcript()) for one in clients]
+        assert all(answers in ([], [str(one.id)]) for one, answers in zip(clients, heard, strict=True)), (
+            "once, and theirs"
+        )
+        raised = await self.db.value("SELECT count(DISTINCT slot) FROM outbox WHERE kind = 'conversation'")
+        assert heard.count([]) <= raised, "a client with no answer was brought to the owner"
+        return {"client messages": len(clients), "of them not answered, and brought to the owner": heard.count([])}
+
+    async def audit_cost(self, kills):
+        model = self.company.model
+        unbooked = model.billed - sum((await runs.spent_by_project(self.db, 0)).values())
+        request = model.billed / len(model.requests)
+        assert -1e-6 <= unbooked <= kills * request + 1e-6, "the cost adds up, within a request a kill"
+        return {"billed, $": round(model.billed, 4), "not booked, in average requests": round(unbooked / request, 1)}
+
+
+async def main(kills=200, seed=1):
+    async with scratch_company() as company:
+        for name, value in (await Chaos(company, seed).run(kills)).items():
+            print(f"{name}: {value}")
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*map(int, sys.argv[1:])))
