@@ -48,7 +48,7 @@ class Checker:
         if combined.conflicts:
             await self.hand_over_conflict(site, task, base, combined.commit, combined.conflicts)
             return None
-        published = site.project.settings.landing != "merge"
+        published = site.project.settings.landing != "merge" or site.project.settings.forge is not None
         message = discretion.commit_message(task, await self._message(task), published=published)
         commit = await repository.squash(combined.commit, base, message)
         await repository.keep(f"{task.id}-offered", commit)

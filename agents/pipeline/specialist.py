@@ -11,7 +11,7 @@ from agents.pipeline.graph import before
 from agents.pipeline.site import Site
 from agents.pm import charge_for
 from agents.process.policy import Policy
-from agents.runner import Charge, Runner, why_no_answer
+from agents.runner import Charge, Parked, Runner, why_no_answer
 from agents.team import briefing
 from agents.team.engines import on_its_engine
 from agents.team.roles import Role, Writes
@@ -176,7 +176,10 @@ class Specialist:
         )
         job = await self._job(alone, asked.question, replace(self.policy, writable=()))
         known = {one.name for one in await briefing.handovers(self.office.db, self.office.home, self.task.id)}
-        outcome = await self.runner.run(job, self._charge())
+        try:
+            outcome = await self.runner.run(job, self._charge())
+        except Parked:
+            raise KinError("The researcher cannot run now. End your turn; you will be resumed when it can.") from None
         if outcome.answer is None:
             return str(why_no_answer(role.name, outcome))
         written = await briefing.handovers(self.office.db, self.office.home, self.task.id)

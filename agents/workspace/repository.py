@@ -42,7 +42,7 @@ class Repository:
         """The folder that all its worktrees share."""
         if not (self.root / ".git").exists():
             raise KinError(
-                "There is no git repository at {path} any more. Move it back, or add the project again.",
+                "There is no git repository at {path} any more. Move it back, or run `kin project move ID PATH`.",
                 path=self.root,
             )
         if not self._git_dir or not self._git_dir.exists():

@@ -48,7 +48,8 @@ async def draw_task(canvas: Canvas, post: Post) -> Card:
 def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:
     approval = _approval(task)
     no_code = approval is not None and approval.kind == "documents"
-    check = task.check if task.status in _CHECKED and not no_code else None
+    checked = task.status in _CHECKED or task.waiting is Reason.PULL_REQUEST
+    check = task.check if checked and not no_code else None
     return paragraphs(
         lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task), _links(words, task)),
         lines(
