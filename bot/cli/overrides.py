@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.session import AsJson, blocking, office, printable, say, say_json
+from bot.cli.tables import table
 from storage import projects
 from storage.home import Home
 from storage.people import LOCAL
@@ -42,8 +43,8 @@ async def roles(project_id: ForProject = None, as_json: AsJson = False) -> None:
     if as_json:
         say_json({"roles": list(roster.roles.values()), "problems": list(map(str, roster.problems))})
     else:
-        for role in roster.roles.values():
-            say(f"{role.name:18} {role.model:7} writes {role.writes:10} {role.summary}")
+        rows = [(role.name, role.model, role.writes, role.summary) for role in roster.roles.values()]
+        table(("Role", "Model", "Writes", "For"), rows)
         _warn(roster)
     raise typer.Exit(int(bool(roster.problems)))
 
@@ -67,7 +68,7 @@ def list_installed(as_json: AsJson = False) -> None:
     packs = list_packs(Home.open())
     if as_json:
         return say_json(packs)
-    return say("\n".join(f"{one.name}: {', '.join(one.files)}" for one in packs) or "No packs are installed.")
+    return table(("Pack", "Files"), [(one.name, ", ".join(one.files)) for one in packs], "No packs are installed.")
 
 
 @pack.command()
@@ -86,7 +87,7 @@ async def list_presets(project_id: ForProject = None, as_json: AsJson = False) -
     roster = await _roster(project_id)
     presets = sorted(roster.presets.values(), key=lambda one: one.name)
     _warn(roster)
-    return say_json(presets) if as_json else say("\n".join(f"{one.name:15} {one.summary}" for one in presets))
+    return say_json(presets) if as_json else table(("Preset", "Stack"), [(one.name, one.summary) for one in presets])
 
 
 @preset.command()

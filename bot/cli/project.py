@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import overrides
 from bot.cli.session import AsJson, blocking, database, office, say, say_json
+from bot.cli.tables import table
 from storage.home import Home, replace_file
 from storage.people import LOCAL
 from storage.phrases import KinError
@@ -87,13 +88,20 @@ async def list_projects(as_json: AsJson = False) -> None:
         views = await project_views(db, LOCAL)
     if as_json:
         return say_json(views)
-    width = max((len(view.id) for view in views), default=0)
-    listed = [
-        f"{view.id:{width}}  {view.path} ({view.branch})  priority {view.settings.priority}"
-        f"  gates: {', '.join(view.settings.gates) or 'none'}{'  paused' if view.settings.paused else ''}"
+    rows = [
+        (
+            view.id,
+            view.path,
+            view.branch,
+            one.priority,
+            ", ".join(one.gates) or "none",
+            "paused" if one.paused else "active",
+        )
         for view in views
+        for one in [view.settings]
     ]
-    return say("\n".join(listed) or "No projects yet. Take one on with: kin project add PATH")
+    columns = ("Project", "Path", "Branch", "Priority", "Gates", "State")
+    return table(columns, rows, "No projects yet. Take one on with: kin project add PATH")
 
 
 @project.command()
