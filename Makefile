@@ -3,16 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints pins.txt
 
-.PHONY: run demo test lint pins
+.PHONY: run demo test lint wheel pins
 
+# Gates and deploy commands find the owner's tools: Kin's venv stays off PATH, and make's own variables stay here.
+run: export PATH := $(subst $(CURDIR)/$(BIN):,,$(PATH))
 run: .venv/.run
-	@$(BIN)/kin serve
+	@exec env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS -u PYTHON -u VIRTUAL_ENV $(BIN)/kin serve
 
 demo: .venv/.run
 	@$(BIN)/kin demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -20,19 +22,24 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-pins: $(BIN)/uv
+wheel: .venv/.run
+	@.ci/wheel
+
+pins: | $(if $(wildcard $(BIN)/uv),,.venv/.run)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev pyproject.toml --output-file pins.txt
+		--all-extras --group dev --group setup pyproject.toml --output-file pins.txt
 
-$(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kin needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
-
-.venv/.run: pyproject.toml pins.txt | $(BIN)/uv
+# .venv/.run says that the venv is whole. It is absent while anything is being installed, so after a failure or
+# an interruption the venv is made afresh, as it is when its Python has gone.
+.venv/.run: pyproject.toml pins.txt $(BIN)/python
+	@test -e $@ -a -e $(BIN)/python || $(PYTHON) deploy/make_venv.py
+	@rm -f $@
 	$(INSTALL) --editable .
 	@touch $@
 
 .venv/.dev: .venv/.run
+	@rm $<
 	$(INSTALL) --group dev
-	@touch $@
+	@touch $< $@
+
+$(BIN)/python: ;

@@ -1,6 +1,7 @@
 """The `kin` command. Each command imports what it needs when it runs, so that the short ones start fast."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -27,10 +28,27 @@ from storage.phrases import KinError
 from storage.secrets import redact
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("kin", version("kin-bot"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show Kin's version.")
+    ] = False,
+) -> None:
+    """The options that come before any command."""
+
+
 def build() -> typer.Typer:
     app = typer.Typer(
         help="A software company in a Telegram chat.", no_args_is_help=True, pretty_exceptions_enable=False
     )
+    app.callback()(_options)
     for commands in (
         daemon,
         status,
