@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints pins.txt
 
-.PHONY: run demo test lint wheel pins
+.PHONY: run demo test lint wheel bench chaos pins
 
 # Gates and deploy commands find the owner's tools: Kin's venv stays off PATH, and make's own variables stay here.
 run: export PATH := $(subst $(CURDIR)/$(BIN):,,$(PATH))
@@ -21,6 +21,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m tests.benchmarks
+
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos.run
 
 wheel: .venv/.run
 	@.ci/wheel

@@ -39,6 +39,8 @@ class Login:
     """The CLI's own word, such as `api_key`, `claude.ai` or `oauth_token`, or the name of a cloud."""
     subscription: bool
     """Dollars are then only estimates, and the limit is a quota."""
+    account: str = ""
+    """Where the key comes from, or the subscription's address, if the CLI says."""
 
 
 def claude_path() -> Path:
@@ -78,9 +80,10 @@ async def check_login() -> Login:
     if provider != "firstParty":
         return Login(provider, subscription=False)
     # The CLI calls a gateway's token `oauth_token` too, and prefers any key to a subscription.
-    by_use = status.get("apiKeySource") or os.environ.get("ANTHROPIC_AUTH_TOKEN")
+    by_use = status.get("apiKeySource") or (os.environ.get("ANTHROPIC_AUTH_TOKEN") and "ANTHROPIC_AUTH_TOKEN")
     method = str(status.get("authMethod"))
-    return Login(method, subscription=method in ("claude.ai", "oauth_token") and not by_use)
+    account = str(by_use or status.get("email") or "")
+    return Login(method, subscription=method in ("claude.ai", "oauth_token") and not by_use, account=account)
 
 
 async def _auth_status() -> dict[str, object]:

@@ -20,7 +20,7 @@ async def find_repository(path: Path) -> tuple[Path, str]:
     if not path.is_dir():
         raise KinError("There is no folder {path}.", path=path)
     git = Git(path)
-    await _require_recent(git)
+    await require_recent_git(git)
     found = await git.run("rev-parse", "--show-toplevel", accept=(0, 128))
     if "not a git repository" in found.complaint:
         raise KinError("{path} is not a git repository. Run `git init` there and make a first commit.", path=path)
@@ -63,7 +63,7 @@ async def init(path: Path) -> None:
     await (await git.guarded())("commit", "--quiet", "--allow-empty", "--message", "Start the project")
 
 
-async def _require_recent(git: Git) -> None:
+async def require_recent_git(git: Git) -> str:
     version = await git("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise KinError(
@@ -71,6 +71,7 @@ async def _require_recent(git: Git) -> None:
             needed=".".join(map(str, OLDEST_GIT)),
             version=version,
         )
+    return version
 
 
 async def _default_branch(git: Git) -> str:

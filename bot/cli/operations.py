@@ -1,5 +1,45 @@
 """`kin doctor` and `kin service`."""
 
+import textwrap
+from typing import Annotated
+
 import typer
 
+from bot.cli import service
+from bot.cli.session import AsJson, blocking, say, say_json
+from storage.home import Home
+
 app = typer.Typer()
+app.add_typer(service.app, name="service")
+
+MARKS = {"ok": "✓", "warning": "!", "failed": "✗", "skipped": "-"}
+
+
+@app.command()
+@blocking
+async def doctor(
+    as_service: Annotated[
+        bool, typer.Option("--service", help="Use the service's variables, not this shell's.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check all that Kin needs, and try the sandbox. The exit code is 1 if a check fails."""
+    from bot.service.environment import adopt
+
+    home = Home.open()
+    if as_service:
+        adopt(home)
+    from bot.doctor.examination import examine
+    from bot.doctor.findings import Verdict
+
+    findings = []
+    async for found in examine(home):
+        findings.append(found)
+        if not as_json:
+            say(f"{MARKS[found.verdict]} {found.check}: {textwrap.indent(found.detail, '    ').lstrip()}")
+    failed = [found.check for found in findings if found.verdict is Verdict.FAILED]
+    if as_json:
+        say_json({"ok": not failed, "checks": findings})
+    else:
+        say(f"\nFailed: {', '.join(failed)}." if failed else "\nNo check failed.")
+    raise typer.Exit(int(bool(failed)))

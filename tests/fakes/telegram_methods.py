@@ -170,6 +170,10 @@ def delete_forum_topic(bot, chat_id, message_thread_id):
     return True
 
 
+def get_webhook_info(bot):
+    return {"url": bot.webhook or "", "has_custom_certificate": False, "pending_update_count": len(bot.pending)}
+
+
 def delete_webhook(bot, drop_pending_updates=False):
     bot.webhook = None
     if drop_pending_updates:
@@ -220,6 +224,7 @@ METHODS = {
     "createForumTopic": create_forum_topic,
     "editForumTopic": edit_forum_topic,
     "deleteForumTopic": delete_forum_topic,
+    "getWebhookInfo": get_webhook_info,
     "deleteWebhook": delete_webhook,
     "getManagedBotToken": get_managed_bot_token,
     "replaceManagedBotToken": replace_managed_bot_token,

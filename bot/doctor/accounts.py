@@ -1,0 +1,68 @@
+"""Checks of the bot, its owner and the Claude login. None asks for updates, which would break the daemon's poll."""
+
+import os
+from urllib.parse import urlsplit
+
+from aiogram.methods import GetWebhookInfo
+
+from agents.engine.login import check_login
+from bot.cli.first_run import TOKEN
+from bot.telegram.failures import BadToken
+from bot.telegram.line import Line
+from storage import people
+from storage.db import Reader
+from storage.home import Home
+from storage.phrases import KinError, Phrase, phrase
+from storage.secrets import Secrets
+from storage.settings import Settings
+
+
+async def check_token(home: Home, settings: Settings) -> Phrase:
+    try:
+        async with _line(home, settings) as line:
+            return phrase("Telegram knows it as @{name}.", name=(await line.identify()).username)
+    except BadToken as error:
+        raise KinError(
+            "{cause} Put it in KIN_TELEGRAM_TOKEN if you use that, or else enter it when `kin serve` asks.",
+            cause=error.phrase,
+        ) from None
+
+
+async def check_webhook(home: Home, settings: Settings) -> Phrase:
+    async with _line(home, settings) as line:
+        webhook = await line.call(GetWebhookInfo(), 15)
+    if webhook.url:
+        raise KinError(
+            "A webhook at {host} takes this bot's messages, so Kin gets none. Give Kin a new bot or, if nothing "
+            "needs the webhook, open {api}/bot<token>/deleteWebhook with your token in it.",
+            host=urlsplit(webhook.url).hostname,  # The rest of the address is usually a secret.
+            api=settings.telegram_api.rstrip("/"),
+        )
+    return phrase("None is set, so messages reach Kin.")
+
+
+async def check_owner(db: Reader, settings: Settings) -> Phrase:
+    stored = await people.first_owner(db)
+    # One who came from the settings is dropped at the next start, unless they still name that person.
+    if owner := settings.owner_id or (stored and not await people.is_configured_owner(db, stored.id) and stored.id):
+        return phrase("Telegram user {id}.", id=owner)
+    raise KinError("Kin has no owner yet. Run `kin serve` and open the link that it prints, or set KIN_OWNER_ID.")
+
+
+async def check_payer() -> Phrase:
+    login = await check_login()
+    account = login.account or login.method
+    if login.subscription:
+        payer = phrase("Your Claude subscription pays ({account}), so Kin's dollars are estimates.", account=account)
+    else:
+        payer = phrase("The account behind {account} pays by use, not a subscription.", account=account)
+    if gateway := urlsplit(os.environ.get("ANTHROPIC_BASE_URL", "")).hostname:
+        payer = phrase("{payer} Requests go to {host}.", payer=payer, host=gateway)
+    return phrase("{payer} No model was called, so an expired login would not show here.", payer=payer)
+
+
+def _line(home: Home, settings: Settings) -> Line:
+    token = settings.telegram_token.get_secret_value() if settings.telegram_token else Secrets(home).get(TOKEN)
+    if not token:
+        raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
+    return Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy)

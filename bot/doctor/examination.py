@@ -1,0 +1,101 @@
+"""The order of the checks, and which of them cannot be made once another has failed."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack
+
+from agents.office import Office
+from agents.team.roster import Rosters
+from bot.doctor import accounts, machine, sandboxes
+from bot.doctor.findings import Caution, Finding, Skipped, Verdict, finding
+from bot.doctor.projects import check_overrides, check_project
+from storage import projects
+from storage.db import Database, open_database
+from storage.home import Home
+from storage.phrases import Phrase, phrase
+from storage.projects import Project
+from storage.settings import Config
+
+Check = tuple[str, Callable[[], Awaitable[Phrase]]]
+
+
+async def examine(home: Home) -> AsyncIterator[Finding]:
+    async with AsyncExitStack() as stack:
+        examination = _Examination(home, stack)
+        for checks in (examination.of_kin, examination.of_projects):
+            for name, check in checks():
+                yield await examination.make(name, check)
+
+
+class _Examination:
+    def __init__(self, home: Home, stack: AsyncExitStack) -> None:
+        self._home, self._stack = home, stack
+        self._passed: set[str] = set()
+        self._config: Config
+        self._db: Database
+        self._projects: list[Project] = []
+
+    async def make(self, name: str, check: Callable[[], Awaitable[Phrase]]) -> Finding:
+        found = await finding(name, check())
+        if found.verdict is Verdict.OK:
+            self._passed.add(name)
+        return found
+
+    def of_kin(self) -> list[Check]:
+        home, after = self._home, self._after
+        return [
+            ("settings", self._load_settings),
+            ("database", self._open_database),
+            ("token", after(lambda: accounts.check_token(home, self._config.now), "settings")),
+            ("webhook", after(lambda: accounts.check_webhook(home, self._config.now), "token")),
+            ("owner", after(lambda: accounts.check_owner(self._db, self._config.now), "settings", "database")),
+            ("claude", accounts.check_payer),
+            ("git", lambda: machine.check_git(home)),
+            ("disk", lambda: machine.check_disk(home)),
+            ("daemon", lambda: machine.check_daemon(home)),
+            ("voice", machine.check_voice),
+            ("previews", machine.check_previews),
+            ("gate sandbox", after(self._gate_sandbox, "git")),
+            ("agent sandbox", after(lambda: sandboxes.check_agent_sandbox(home), "gate sandbox")),
+            ("overrides", after(lambda: check_overrides(self._office()), "settings", "database")),
+        ]
+
+    def of_projects(self) -> list[Check]:
+        def check(project: Project) -> Callable[[], Awaitable[Phrase]]:
+            sandboxed = "gate sandbox" in self._passed
+            return self._after(lambda: check_project(self._office(), project, sandboxed=sandboxed), "settings", "git")
+
+        listed = [(f"project {project.id}", check(project)) for project in self._projects]
+        return listed or [("projects", self._after(_no_projects, "database"))]
+
+    def _after(self, check: Callable[[], Awaitable[Phrase]], *needs: str) -> Callable[[], Awaitable[Phrase]]:
+        async def guarded() -> Phrase:
+            if unmet := [name for name in needs if name not in self._passed]:
+                raise Skipped("Not checked until this passes: {checks}.", checks=", ".join(unmet))
+            return await check()
+
+        return guarded
+
+    def _office(self) -> Office:
+        return Office(self._home, self._config, self._db, Rosters(self._home))
+
+    async def _load_settings(self) -> Phrase:
+        self._config = Config(self._home)
+        return phrase("They are valid. Kin's home is {home}.", home=self._home.root)
+
+    async def _open_database(self) -> Phrase:
+        await machine.check_integrity(self._home)
+        self._db = await self._stack.enter_async_context(open_database(self._home.database))
+        self._projects = await projects.active(self._db)
+        return phrase("{file} is sound.", file=self._home.database)
+
+    async def _gate_sandbox(self) -> Phrase:
+        if "settings" in self._passed and not self._config.now.sandbox:
+            raise Caution(
+                "It is switched off, so agents can read and change all that you can. "
+                "Remove `sandbox` from config.yaml, and unset KIN_SANDBOX."
+            )
+        return await sandboxes.check_gate_sandbox(self._home)
+
+
+async def _no_projects() -> Phrase:
+    raise Caution("There is none yet. Add one with `kin project add PATH`.")

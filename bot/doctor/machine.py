@@ -1,0 +1,63 @@
+"""Checks of this machine and of Kin's home: git, the database, the disk, the daemon and the extras."""
+
+import asyncio
+import shutil
+from importlib.util import find_spec
+
+from agents.previews.shooting import find_kit
+from agents.process.git import Git
+from agents.workspace.adoption import require_recent_git
+from bot.doctor.findings import Caution, Skipped
+from storage import disk
+from storage.home import Home
+from storage.phrases import KinError, Phrase, phrase, verbatim
+from storage.snapshots import checked_version
+
+
+async def check_git(home: Home) -> Phrase:
+    if not shutil.which("git"):
+        raise KinError("There is no git on PATH. Run `sudo apt install git`, or `xcode-select --install` on a Mac.")
+    return verbatim(await require_recent_git(Git(home.root)))
+
+
+async def check_integrity(home: Home) -> None:
+    if not home.database.exists():
+        return
+    try:
+        await asyncio.to_thread(checked_version, home.database, home.database)
+    except KinError as error:
+        raise KinError(
+            "{cause} Stop Kin, and bring a backup back with `kin restore`. Kin's own are in {folder}.",
+            cause=error.phrase,
+            folder=home.root / "backups",
+        ) from None
+
+
+async def check_disk(home: Home) -> Phrase:
+    space = disk.space(home.root)
+    free = phrase("{size} GB are free in {home}.", size=f"{space.free / 2**30:.1f}", home=home.root)
+    if space.low:
+        raise KinError("{free} Work waits until you free some space.", free=free)
+    if space.free < space.enough:
+        raise Caution("{free} Free some space, or work will soon stop.", free=free)
+    return free
+
+
+async def check_daemon(home: Home) -> Phrase:
+    if not home.is_claimed():
+        raise Caution("Kin is not running. Start it with `kin serve`, or for good with `kin service install`.")
+    return phrase("Kin is running.")
+
+
+async def check_voice() -> Phrase:
+    if find_spec("faster_whisper") is None:
+        raise Skipped("Not installed. For voice messages, install Kin with its `voice` extra.")
+    return phrase("faster-whisper is installed.")
+
+
+async def check_previews() -> Phrase:
+    try:
+        find_kit()
+    except KinError as error:
+        raise Skipped("Needed only for screenshots. {cause}", cause=error.phrase) from None
+    return phrase("Playwright and Chromium are installed.")

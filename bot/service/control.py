@@ -1,0 +1,87 @@
+"""Carrying out a plan: installing the service, asking after it, and removing it."""
+
+import asyncio
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from agents.engine.login import check_login
+from agents.office import Office
+from agents.process.environment import owner_environment
+from agents.process.program import run_program
+from bot.cli.session import say
+from bot.doctor.accounts import check_owner, check_token
+from bot.service import environment
+from bot.service.plans import Command, Plan
+from storage.home import Home, replace_file
+from storage.phrases import KinError
+
+COMMAND_SECONDS = 60
+NOT_FOUND = 127
+
+
+async def install(office: Office, plan: Plan, variables: Mapping[str, str]) -> None:
+    """A service has no terminal, so what the first run asks for must be there already."""
+    home = office.home
+    await check_token(home, office.config.now)
+    await check_owner(office.db, office.config.now)
+    await check_login()
+    try:
+        plan.file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(plan.file, plan.text)
+    except OSError as error:
+        raise KinError("Cannot write {file}: {cause}.", file=plan.file, cause=error.strerror) from None
+    if dropped := _saved_names(home) - variables.keys():
+        say(f"No longer kept: {', '.join(sorted(dropped))}")
+    environment.save(home, variables)
+    await _run_all(plan.start)
+
+
+async def uninstall(home: Home, plan: Plan) -> None:
+    await _run_all(plan.stop)
+    plan.file.unlink()
+    environment.file_of(home).unlink(missing_ok=True)
+    await _run_all(plan.forget)
+
+
+async def is_running(plan: Plan) -> bool:
+    return plan.running in await _run(plan.inspect)
+
+
+def _saved_names(home: Home) -> set[str]:
+    try:
+        return set(environment.saved(home))
+    except KinError:
+        return set()
+
+
+async def _run_all(commands: Iterable[Command]) -> None:
+    for command in commands:
+        await _run(command)
+
+
+async def _run(command: Command) -> list[str]:
+    """The lines that it printed."""
+    lines: list[str] = []
+
+    async def collect(line: str) -> None:
+        lines.append(line.strip())
+
+    for attempt in range(command.tries):
+        await asyncio.sleep(min(attempt, 1))
+        ran = await run_program(command.argv, Path("/"), owner_environment(), seconds=COMMAND_SECONDS, on_line=collect)
+        if ran.ok:
+            return lines
+        if ran.code == NOT_FOUND:
+            break
+    failure = KinError(
+        "`{command}` failed: {cause}\n{advice}",
+        command=shlex.join(command.argv),
+        cause=ran.tail.strip()[-300:] or ran.code,
+        advice=command.advice or "",
+    )
+    if command.required:
+        raise failure
+    if command.advice:
+        say(str(failure))
+    return []

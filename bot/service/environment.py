@@ -1,0 +1,59 @@
+"""The variables that a service takes over from the owner's shell. They stay in a private file in Kin's home."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from agents.engine.login import login_environment
+from agents.process.environment import allowed_environment, search_path
+from storage.home import Home, replace_file
+from storage.phrases import KinError
+
+OF_THE_TERMINAL = ("TERM", "NO_COLOR", "GIT_TERMINAL_PROMPT")
+
+
+def file_of(home: Home) -> Path:
+    return home.root / "service-environment.json"
+
+
+def capture(home: Home, also: Iterable[str] = ()) -> dict[str, str]:
+    """PATH, Kin's settings, the Claude login, toolchains and proxies, and whichever of `also` are set."""
+    names = {*_needed(), *also}
+    kept = {name: value for name, value in os.environ.items() if name in names}
+    return dict(sorted((kept | {"PATH": _owners_path(), "KIN_HOME": str(home.root)}).items()))
+
+
+def save(home: Home, variables: Mapping[str, str]) -> None:
+    replace_file(file_of(home), json.dumps(variables, indent=2))
+
+
+def saved(home: Home) -> dict[str, str]:
+    try:
+        return TypeAdapter(dict[str, str]).validate_python(json.loads(file_of(home).read_bytes()))
+    except (OSError, ValueError, ValidationError):
+        raise KinError("{file} is missing or damaged. Run `kin service install`.", file=file_of(home)) from None
+
+
+def adopt(home: Home) -> None:
+    """Gives this process the service's variables in place of its own."""
+    variables = saved(home)
+    for name in _needed() - {"HOME"}:
+        os.environ.pop(name, None)
+    os.environ.update(variables, KIN_HOME=str(home.root))
+    time.tzset()
+
+
+def _needed() -> set[str]:
+    own = (name for name in os.environ if name.upper().startswith("KIN_"))
+    return {*allowed_environment(cache=None, network=True), *login_environment(), *own} - set(OF_THE_TERMINAL)
+
+
+def _owners_path() -> str:
+    """Without Kin's own venv, where a gate would find Kin's Python instead of the owner's."""
+    venv = Path(sys.prefix, "bin").resolve() if sys.prefix != sys.base_prefix else None
+    return os.pathsep.join(entry for entry in dict.fromkeys(search_path()) if Path(entry).resolve() != venv)

@@ -1,0 +1,106 @@
+"""What systemd and launchd each need: a file, and the commands that start, inspect and remove the service."""
+
+import getpass
+import os
+import plistlib
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from storage.home import Home
+from storage.phrases import Phrase, phrase
+
+UNIT = "kin.service"
+LABEL = "local.kin"
+TOKEN_REFUSED = os.EX_CONFIG
+"""The unit's `RestartPreventExitStatus`."""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    required: bool = True
+    advice: Phrase | None = None
+    """What to do if it fails."""
+    tries: int = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    file: Path
+    text: str
+    start: tuple[Command, ...]
+    stop: tuple[Command, ...]
+    forget: tuple[Command, ...]
+    """After the file has been deleted."""
+    inspect: Command
+    running: str
+    """A line that `inspect` prints while the service runs."""
+    logs: str
+    """A command that shows what the service printed."""
+
+
+def systemd(home: Home) -> Plan:
+    def systemctl(*args: str) -> Command:
+        advice = phrase("Log in as this user directly, not through su or sudo, on a machine that runs systemd.")
+        return Command(("systemctl", "--user", *args), advice=advice)
+
+    user = getpass.getuser()
+    linger = phrase(
+        "Until you run `sudo loginctl enable-linger {user}`, Kin runs only while you are logged in.",
+        user=shlex.quote(user),
+    )
+    command = " ".join(map(_unit_word, _kin(home, TOKEN_REFUSED)))
+    return Plan(
+        file=Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd/user", UNIT),
+        text=files("deploy").joinpath(UNIT).read_text(encoding="utf-8").replace("@COMMAND@", command),
+        start=(
+            Command(("loginctl", "--no-ask-password", "enable-linger", user), required=False, advice=linger),
+            systemctl("daemon-reload"),
+            systemctl("enable", UNIT),
+            systemctl("restart", UNIT),
+        ),
+        stop=(systemctl("disable", "--now", UNIT),),
+        forget=(systemctl("daemon-reload"),),
+        inspect=systemctl("show", "--property=SubState", UNIT),
+        running="SubState=running",
+        logs=f"journalctl --user --unit {UNIT} --lines 30",
+    )
+
+
+def launchd(home: Home) -> Plan:
+    domain, log = f"gui/{os.getuid()}", str(home.root / "service.log")
+    file, service = Path.home() / "Library/LaunchAgents" / f"{LABEL}.plist", f"{domain}/{LABEL}"
+    agent = plistlib.loads(files("deploy").joinpath("kin.plist").read_bytes())
+    agent |= {"Label": LABEL, "ProgramArguments": _kin(home, 0), "StandardOutPath": log, "StandardErrorPath": log}
+    unload = Command(("launchctl", "bootout", service), required=False)
+    advice = phrase("Log in to the Mac's desktop as this user first.")
+    return Plan(
+        file=file,
+        text=plistlib.dumps(agent).decode(),
+        start=(
+            unload,
+            Command(("launchctl", "enable", service), advice=advice),
+            # It is refused until the Kin that was just booted out has ended.
+            Command(("launchctl", "bootstrap", domain, str(file)), advice=advice, tries=35),
+        ),
+        stop=(unload,),
+        forget=(),
+        inspect=Command(("launchctl", "print", service), required=False),
+        running="state = running",
+        logs=shlex.join(["tail", "-n", "30", log]),
+    )
+
+
+def _kin(home: Home, refused: int) -> list[str]:
+    # With -P, a folder called `bot` in the owner's home is not taken for Kin.
+    return [sys.executable, "-P", "-m", "bot", "service", "run", str(home.root), f"--refused-code={refused}"]
+
+
+def _unit_word(text: str) -> str:
+    """systemd reads C escapes, %-specifiers and $-variables in a command, even between quotes."""
+    escaped = re.sub(r'[\x00-\x1f\x7f"\\]', lambda found: f"\\x{ord(found[0]):02x}", text)
+    return '"' + escaped.replace("%", "%%").replace("$", "$$") + '"'
