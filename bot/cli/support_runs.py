@@ -12,13 +12,13 @@ from agents.support.staff import Staff, open_case
 from bot.cards.card import plain
 from bot.cards.figures import money
 from bot.cards.support import advice_text
-from bot.cli.screen import TERMINAL
 from bot.cli.session import say, say_json
 from bot.clients.part import responder_for
 from bot.locales.words import Languages, Words
 from bot.logs import start_logging
 from bot.serve import build
 from storage.conversations import Fate
+from storage.outbox import TERMINAL
 from storage.people import LOCAL
 from storage.phrases import KinError
 

@@ -1,6 +1,5 @@
 """A bot handed over in the owner's chat: a pasted token, or one made through Telegram's managed bots."""
 
-import json
 import re
 import time
 from typing import Any
@@ -13,12 +12,13 @@ from storage.db import Tx
 from storage.home import Home
 from storage.record import Record
 from storage.sealing import seal
-from storage.secrets import BOT_TOKEN
+from storage.secrets import BOT_TOKEN, redact
 
 PASTED = "pasted_token"
 EXPECTED = "support.expected_bot"
 EXPECTED_SECONDS = 3600
 LONGEST_ORDER = 120
+_FROM_BOTFATHER = re.compile(rf"(HTTP API|token for bot .{{1,120}}):\s*{BOT_TOKEN.pattern}")
 
 
 class _Pasted(Record):
@@ -31,20 +31,21 @@ class _Pasted(Record):
 
 
 def take_out_token(home: Home, raw: dict[str, Any]) -> dict[str, Any]:
-    """A message with a token in it is replaced whole, so that no model and no stored row gets the token."""
-    if not BOT_TOKEN.search(json.dumps(raw, ensure_ascii=False)):
-        return raw
+    """A message that hands over a bot is replaced whole. A token in a log or a forward is only struck out, later."""
     update = parse(raw)
     if not (isinstance(update, Written) and update.private and (token := BOT_TOKEN.search(update.text))):
-        struck: dict[str, Any] = _struck(raw)
-        return struck
+        return raw
     words = BOT_TOKEN.sub("", update.text)
+    if update.forwarded_from or len(words) > LONGEST_ORDER:
+        if not _FROM_BOTFATHER.search(update.text):
+            return raw
+        words = ""
     pasted = _Pasted(
         person_id=update.sender.id,
         message_id=update.message_id,
         bot_id=int(token[0].partition(":")[0]),
         sealed=seal(home, token[0]),
-        words="" if update.forwarded_from or len(words) > LONGEST_ORDER else words,
+        words=redact(words),
     )
     return {"update_id": raw["update_id"], PASTED: pasted.model_dump()}
 
@@ -75,12 +76,3 @@ async def on_managed(tx: Tx, update: Other) -> None:
         project_id = expected[0] if expected[1] > time.time() else None
         await state.put(tx, name, None)
     await desks.add_offer(tx, person_id=person.id, bot_id=made["bot"]["id"], project_id=project_id)
-
-
-def _struck(value: Any) -> Any:
-    """The stars keep the length, and with it the offsets of a message's entities."""
-    if isinstance(value, dict):
-        return {name: _struck(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_struck(inner) for inner in value]
-    return BOT_TOKEN.sub(lambda token: "*" * len(token[0]), value) if isinstance(value, str) else value

@@ -35,7 +35,7 @@ async def test_bots_come_and_go_while_kin_runs_and_no_token_is_stored_in_the_cle
 
     for token, refusal in [(shop.token, "already serves shop"), (company.bot.token, "Kin's own bot")]:
         await owner.sees(refusal, after=owner.write(f"blog {token}"))
-    pasted = owner.forward(f"Done! Use this token:\n{blog.token}\nKeep it safe.")
+    pasted = owner.forward(f"Done! Use this token to access the HTTP API:\n{blog.token}\nKeep it safe.")
     await owner.tap(await owner.sees("Which project"), "For blog")
     await owner.sees("@blog_bot · review")
     assert pasted.deleted and not company.model.requests
