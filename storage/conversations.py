@@ -169,6 +169,10 @@ async def waiting(db: Reader) -> list[Waiting]:
     )
 
 
+async def queue_length(db: Reader) -> int:
+    return int(await db.value("SELECT count(DISTINCT conversation_id) FROM client_messages WHERE fate = 'pending'"))
+
+
 async def unfetched(db: Reader, limit: int) -> list[ClientMessage]:
     return await db.all(
         ClientMessage, "SELECT * FROM client_messages WHERE file_id IS NOT NULL ORDER BY id LIMIT ?", limit

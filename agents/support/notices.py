@@ -3,7 +3,7 @@
 import time
 
 from agents.rights import visible
-from storage import desk_traces, outbox
+from storage import conversations, desk_traces, outbox
 from storage.approvals import Approval
 from storage.db import Tx
 from storage.outbox import OWNER, Address
@@ -12,6 +12,7 @@ from storage.people import Person
 REPLY, FIX, MATTER, TICKET = KINDS = ("client_reply", "client_fix", "client_matter", "ticket")
 QUEUE = "support:queue"
 CARDS_A_MINUTE = 12
+LONG_QUEUE = 10
 RECENT_SECONDS = 300
 PAGE = 5
 
@@ -21,7 +22,7 @@ async def announce(tx: Tx, approval: Approval, *, replaces: bool = False) -> Non
     now = time.time()
     if replaces and await desk_traces.shown_at(tx, approval.card_slot) > now - RECENT_SECONDS:
         await outbox.redraw(tx, approval.card_slot)
-    elif await desk_traces.cards_since(tx, now - 60) < CARDS_A_MINUTE:
+    elif not await _flooded(tx):
         await show(tx, approval, approval.address)
     else:
         await outbox.redraw(tx, approval.card_slot)
@@ -29,6 +30,13 @@ async def announce(tx: Tx, approval: Approval, *, replaces: bool = False) -> Non
             await outbox.redraw(tx, QUEUE)
         else:
             await outbox.post(tx, OWNER, "support_queue", slot=QUEUE)
+
+
+async def _flooded(tx: Tx) -> bool:
+    """A long queue shows a flood before its cards have filled the chat and held up the owner's own commands."""
+    if await desk_traces.cards_since(tx, time.time() - 60) >= CARDS_A_MINUTE:
+        return True
+    return await conversations.queue_length(tx) >= LONG_QUEUE
 
 
 async def show(tx: Tx, approval: Approval, to: Address, *, ring: bool = True) -> None:

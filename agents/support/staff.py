@@ -155,10 +155,11 @@ class Staff:
                 async with self._db.transaction() as tx:
                     await conversations.spend(tx, case.conversation.id, event.usd)
 
+        charge = Charge(holder, project_id, background=case.conversation.relay is None)
         capped: Job[Any] = replace(job, caps=replace(job.caps, usd=min(job.caps.usd, left)))
         try:
             async with asyncio.timeout(QUEUE_SECONDS + RUN_SECONDS):
-                outcome = await self._runner.run(capped, Charge(holder, project_id, background=True), count)
+                outcome = await self._runner.run(capped, charge, count)
         except (Parked, TimeoutError):
             raise paused from None
         if not isinstance(outcome.answer, job.answer):

@@ -57,7 +57,7 @@ def _line(words: Words, message: ClientMessage, in_full: bool) -> Text:
     who = {Author.CLIENT: words.t("Client"), Author.SUPPORT: words.t("Bot"), Author.TEAM: words.t("You")}
     said = quoted(message.text, 4 * LONGEST_LINE if in_full else LONGEST_LINE // 2)
     rejected = words.t("rejected: {reason}", reason=message.reason) if message.fate is Fate.REJECTED else ""
-    picture = " 🖼" if message.picture or message.file_id else ""
+    picture = " 🖼" if message.picture or message.file_id else "" if message.text else "📎"
     return text(bold(who[message.author], ": "), said, picture, f" ({rejected})" if rejected else "")
 
 

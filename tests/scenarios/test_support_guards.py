@@ -126,12 +126,13 @@ async def test_a_flood_meets_the_rates_and_the_budget_and_rings_the_owner_a_few_
         chat.write("It is broken")
     await until(lambda: all(HANDED in heard(chat) for chat in chats))
     queue = await owner.sees("Waiting for you: 30", button="Show next")
-    await owner.sees("support budget of $0.0001 is spent")
     assert len(model.requests) <= 2
-    assert len(owner.messages) == notices.CARDS_A_MINUTE + 1
+    assert len(owner.messages) <= notices.CARDS_A_MINUTE + 1
 
+    shown = len(owner.messages)
     await owner.tap(queue, "Show next")
-    await until(lambda: len(owner.messages) == notices.CARDS_A_MINUTE + 1 + notices.PAGE)
+    await until(lambda: len(owner.messages) >= shown + notices.PAGE)
+    await owner.sees("support budget of $0.0001 is spent", button="Reply")
     for _ in range(inbound.CLIENT_A_MINUTE + 5):
         chats[0].write("/start")
     await chats[0].sees("more messages than we can take")
