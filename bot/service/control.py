@@ -26,6 +26,7 @@ async def install(office: Office, plan: Plan, variables: Mapping[str, str]) -> N
     await check_token(home, office.config.now)
     await check_owner(office.db, office.config.now)
     await check_login()
+    await _run(plan.inspect)  # Where systemd does not answer, nothing is written.
     try:
         plan.file.parent.mkdir(parents=True, exist_ok=True)
         replace_file(plan.file, plan.text)

@@ -45,6 +45,12 @@ async def test_install_keeps_secrets_private_and_uninstall_keeps_the_data(home, 
         assert not (plan.file.exists() or asked.exists() or environment.file_of(home).exists())
 
         monkeypatch.setenv("KIN_OWNER_ID", "1001")
+        with monkeypatch.context() as without_systemd:
+            without_systemd.setenv("PATH", str(home.root))
+            with pytest.raises(service.KinError, match="a machine that runs systemd"):
+                await call(service.install)
+        assert not (plan.file.exists() or environment.file_of(home).exists())
+
         await call(service.install, keep=["DEPLOY_KEY"])
     await call(service.status)
 
