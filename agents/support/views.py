@@ -6,7 +6,7 @@ from agents.rights import Right, may, require, visible
 from agents.support import notices
 from agents.support.clients import reachable
 from agents.support.staff import midnight
-from storage import conversations, desk_traces, desks, projects, tasks, tickets
+from storage import conversations, desk_traces, desks, projects, steps, tasks, tickets
 from storage.approvals import Approval
 from storage.conversations import ClientMessage, Conversation
 from storage.db import Reader
@@ -81,6 +81,14 @@ async def tickets_of_task(db: Reader, person: Person, task_id: str) -> list[Tick
     task = await tasks.get(db, task_id)
     require(person, Right.READ, task.project_id)
     return await _named(db, await tickets.of_task(db, task.id))
+
+
+async def fix_of(db: Reader, person: Person, task_id: str) -> str:
+    """What was done, in the words of the last specialist who changed something."""
+    task = await tasks.get(db, task_id)
+    require(person, Right.READ, task.project_id)
+    changed = [step for step in await steps.of_task(db, task.id) if step.finish and step.finish != step.start]
+    return next((step.report.headline for step in reversed(changed) if step.report), task.summary)
 
 
 async def list_conversations(

@@ -54,7 +54,7 @@ async def draw_receipt(canvas: Canvas, post: Post) -> Card | None:
     ]
     if not told:
         return None
-    fix = next((step.report.headline for step in reversed(task.steps) if step.report), task.summary)
+    fix = await views.fix_of(canvas.db, canvas.person, task.id)
     seconds = max(one.answered_at or 0 for one in told) - min(one.created_at for one in told)
     totals = words.t(
         "{time} from report to reply · {cost}",

@@ -4,7 +4,7 @@ from agents.support import views
 from storage import events, tasks
 from storage.people import LOCAL
 from tests.clients import TICKET, heard, open_desk, says
-from tests.company import fix_cart, step
+from tests.company import done, fix_cart, step
 from tests.waiting import until
 
 
@@ -13,8 +13,8 @@ async def merged(company):
     return await company.owner.sees("Approve once it is live", button="Approve")
 
 
-def script_fix(company):
-    company.plans(step("1", "backend_dev"))
+def script_fix(company, *more):
+    company.plans(step("1", "backend_dev"), *more)
     company.model.script("backend_dev", *fix_cart())
 
 
@@ -45,7 +45,8 @@ async def test_two_reports_become_one_fix_and_each_reporter_is_told_once_the_own
     assert not model.asked("pm")
     assert await tasks.find(company.db, "SHOP-2") is None
 
-    script_fix(company)
+    script_fix(company, step("2", "reviewer", "1"))
+    model.script("reviewer", done("Looks right."))
     model.always("support", lambda asked: says("Исправлено." if "Сумма" in asked.text else "It is fixed."))
     await owner.tap(ticket, "Start")
     await merged(company)
