@@ -85,7 +85,7 @@ async def flood(company, process, bots, options):
     crossed = sum(bool(set(MARK.findall(heard(chat))) - {str(chat.id)}) for chat in chats)
     answered = sum(f"order number {chat.id}" in heard(chat) for chat in chats)
     print(f"{len(bots)} bots, {len(chats)} clients, {options.replies} mode, {time.monotonic() - began:.0f} s")
-    print(f"stored {stored}, crossed {crossed}, answered by the agents {answered}")
+    print(f"stored {stored}, crossed {crossed}, replies from the agents sent {answered}")
     print(f"acknowledged: {spread([chat.messages[0].sent_at - began for chat in chats])}")
     print(f"refused by Telegram's limits: {sum(call.status == 429 for call in company.telegram.calls)}")
     print(f"/status, {len(status)} times: {spread(status)}")
