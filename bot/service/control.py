@@ -10,7 +10,6 @@ from agents.office import Office
 from agents.process.environment import owner_environment
 from agents.process.program import run_program
 from bot.cli.session import say
-from bot.doctor.accounts import check_owner, check_token
 from bot.service import environment
 from bot.service.plans import Command, Plan
 from storage.home import Home, replace_file
@@ -22,6 +21,8 @@ NOT_FOUND = 127
 
 async def install(office: Office, plan: Plan, variables: Mapping[str, str]) -> None:
     """A service has no terminal, so what the first run asks for must be there already."""
+    from bot.doctor.accounts import check_owner, check_token  # With aiogram, which takes seconds to import.
+
     home = office.home
     await check_token(home, office.config.now)
     await check_owner(office.db, office.config.now)
