@@ -1,0 +1,18 @@
+"""The manual points only at things that exist."""
+
+import re
+
+from tests.company import ROOT
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def test_every_link_leads_to_a_file():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_invariant_names_a_test():
+    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    named = re.findall(r"\| `(\w+)` \|", (ROOT / "docs" / "invariants.md").read_text())
+    assert named and [name for name in named if not re.search(rf"\b{name}\b", source)] == []
