@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # Gates and deploy commands find the owner's tools: Kin's venv stays off PATH, and make's own variables stay here.
 run: export PATH := $(subst $(CURDIR)/$(BIN):,,$(value PATH))
 run: .venv/.run
-	@exec env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS -u PYTHON -u VIRTUAL_ENV $(BIN)/kin serve
+	@exec env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u PYTHON -u VIRTUAL_ENV $(BIN)/kin serve
 
 demo: .venv/.run
 	@$(BIN)/kin demo
