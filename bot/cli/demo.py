@@ -1,16 +1,25 @@
 """`kin demo`."""
 
+from typing import Annotated
+
 import typer
 
-from bot.cli.session import blocking
+from bot.cli.session import blocking, until_signalled
 
 app = typer.Typer()
 
 
 @app.command()
 @blocking
-async def demo() -> None:
+async def demo(
+    web: Annotated[bool, typer.Option("--web", help="Open the dashboard on the demo's data, until Ctrl-C.")] = False,
+) -> None:
     """Watch Kin fix a real bug, with a scripted model. Needs no account and no network."""
-    from bot.demo.story import play
+    if web:
+        from bot.demo.web import show_dashboard
 
-    await play()
+        await until_signalled(show_dashboard())
+    else:
+        from bot.demo.story import play
+
+        await play()

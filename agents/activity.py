@@ -1,0 +1,128 @@
+"""What a person may see of the work itself: runs, their events, gate logs and documents. Secrets are struck out."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from agents.rights import Right, require
+from agents.views import check_page, scope
+from storage import activity, documents, events, runs, tasks
+from storage.db import Reader
+from storage.events import Event
+from storage.home import Home
+from storage.people import Person
+from storage.phrases import NotFound
+from storage.record import Record
+from storage.runs import Run
+from storage.secrets import Secrets, redact
+from storage.tasks import Task
+
+TAIL_BYTES = 6000
+LOG_BYTES = 2**20
+
+
+class GateRun(Record):
+    check: int
+    commit: str
+    name: str
+    command: str
+    passed: bool
+    seconds: float
+    at: float
+    tail: str
+    """The end of its log."""
+
+
+async def list_runs(
+    db: Reader, person: Person, *, project: str | None = None, task: str | None = None, limit: int = 20, offset: int = 0
+) -> list[Run]:
+    """Newest first."""
+    check_page(limit, offset)
+    if task:
+        return (await runs.of_task(db, (await readable_task(db, person, task)).id))[::-1][offset : offset + limit]
+    return await activity.newest_runs(db, await scope(db, person, project), limit, offset)
+
+
+async def read_run(db: Reader, person: Person, run_id: int) -> Run:
+    run = await activity.run(db, run_id)
+    if run is None:
+        raise NotFound("There is no run {run}.", run=run_id)
+    require(person, Right.READ, run.project_id)
+    return run
+
+
+async def run_events(db: Reader, home: Home, person: Person, run_id: int, after: int, limit: int) -> list[Event]:
+    """Oldest first."""
+    check_page(limit, 0)
+    return _struck(home, await activity.events_of_run(db, (await read_run(db, person, run_id)).id, after, limit))
+
+
+async def task_events(db: Reader, home: Home, person: Person, task_id: str, after: int, limit: int) -> list[Event]:
+    """Oldest first."""
+    check_page(limit, 0)
+    return _struck(home, await events.of_task(db, (await readable_task(db, person, task_id)).id, after, limit))
+
+
+async def task_log(db: Reader, home: Home, person: Person, task_id: str, limit: int, offset: int) -> list[Event]:
+    """Newest first."""
+    check_page(limit, offset)
+    return _struck(home, await activity.newest_events(db, (await readable_task(db, person, task_id)).id, limit, offset))
+
+
+async def gate_runs(db: Reader, home: Home, person: Person, task_id: str, limit: int, offset: int) -> list[GateRun]:
+    """Of every round, the latest first."""
+    check_page(limit, offset)
+    checks = await activity.newest_checks(db, (await readable_task(db, person, task_id)).id)
+    ran = [(check, gate) for check in checks if not check.result.accepted for gate in check.result.gates]
+    return [
+        GateRun.model_validate(
+            dict(
+                gate,
+                check=check.id,
+                commit=check.result.commit,
+                at=check.created_at,
+                tail=_tail(home, gate.log, TAIL_BYTES) or redact(gate.excerpt),
+            )
+        )
+        for check, gate in ran[offset : offset + limit]
+    ]
+
+
+async def gate_log(db: Reader, home: Home, person: Person, task_id: str, check_id: int, name: str) -> str:
+    for check in await activity.newest_checks(db, (await readable_task(db, person, task_id)).id):
+        for gate in check.result.gates:
+            if (check.id, gate.name) == (check_id, name) and gate.log.is_file():
+                return _tail(home, gate.log, LOG_BYTES)
+    raise NotFound("There is no such log of the gate {gate}. Old logs are deleted.", gate=name)
+
+
+async def document_file(db: Reader, home: Home, person: Person, task_id: str, name: str) -> Path:
+    for document in await documents.of_task(db, (await readable_task(db, person, task_id)).id):
+        if document.name == name and (path := documents.path(home, document)).is_file():
+            return path
+    raise NotFound("There is no document {name}.", name=name)
+
+
+async def readable_task(db: Reader, person: Person, task_id: str) -> Task:
+    task = await tasks.get(db, task_id)
+    require(person, Right.READ, task.project_id)
+    return task
+
+
+def _struck(home: Home, found: Iterable[Event]) -> list[Event]:
+    known = Secrets(home).values()
+
+    def clean(value: object) -> object:
+        return redact(value, known) if isinstance(value, str) else value
+
+    return [one.model_copy(update={"data": {name: clean(value) for name, value in one.data.items()}}) for one in found]
+
+
+def _tail(home: Home, log: Path, most: int) -> str:
+    """A line that the cut falls in is dropped, since half a secret would not be recognised."""
+    if not log.is_file():
+        return ""
+    with log.open("rb") as file:
+        start = file.seek(max(file.seek(0, os.SEEK_END) - most, 0))
+        text = file.read(most).decode(errors="replace")
+    return redact("…\n" + text.partition("\n")[2] if start else text, Secrets(home).values())

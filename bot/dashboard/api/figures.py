@@ -1,0 +1,45 @@
+"""Costs, limits and quality."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from agents.costs import CostReport, cost_report
+from agents.limits import LimitsView, limits_view
+from agents.quality import QualityReport, quality_report
+from bot.dashboard.caller import Me
+from bot.dashboard.errors import blaming
+from bot.dashboard.files import spreadsheet
+
+router = APIRouter(tags=["figures"])
+
+Period = Annotated[str, Query(max_length=60, examples=["today", "7d", "month", "all", "2026-03-01..2026-03-15"])]
+
+
+@router.get("/cost")
+async def read_cost(me: Me, period: Period = "7d", project: str | None = None) -> CostReport:
+    with blaming("period"):
+        return await cost_report(me.db, me.person, me.zone, period, project)
+
+
+@router.get("/cost.csv", response_class=Response)
+async def export_cost(
+    me: Me, by: Literal["project", "role", "model", "day"] = "day", period: Period = "7d", project: str | None = None
+) -> Response:
+    report, name = await read_cost(me, period, project), f"kin-cost-by-{by}.csv"
+    if by == "day":
+        return spreadsheet(name, [("day", "usd"), *((one.day, round(one.usd, 6)) for one in report.by_day)])
+    shares = {"project": report.by_project, "role": report.by_role, "model": report.by_model}[by]
+    return spreadsheet(name, [(by, "usd", "runs"), *((one.name, round(one.usd, 6), one.runs) for one in shares)])
+
+
+@router.get("/limits")
+async def read_limits(me: Me) -> LimitsView:
+    """Budgets, limits, the month's spending and a subscription's quota. For owners."""
+    return await limits_view(me.db, me.office.config.now, me.person)
+
+
+@router.get("/quality")
+async def read_quality(me: Me, period: Period = "30d", project: str | None = None) -> QualityReport:
+    with blaming("period"):
+        return await quality_report(me.db, me.office.rosters, me.person, me.zone, period, project)

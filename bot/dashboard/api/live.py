@@ -1,0 +1,67 @@
+"""Server-sent events. A stream ends as soon as its token, or its person's right, is gone."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from agents.access import holder_of
+from agents.activity import readable_task, task_events
+from agents.views import LONGEST_PAGE
+from bot.dashboard.caller import LARGEST_ID, After, Caller, Me
+from storage.people import Person
+from storage.phrases import Forbidden
+
+router = APIRouter(tags=["live"])
+
+TABLES = ("events", "outbox", "runs", "messages", "activities", "waits", "keys", "people")
+SHORTEST_GAP = 0.4
+
+
+@router.get("/live", response_class=EventSourceResponse)
+async def follow_changes(me: Me) -> EventSourceResponse:
+    """An event `changed` now, and whenever something may be worth reading again. It carries no data."""
+
+    async def stream() -> AsyncIterator[ServerSentEvent]:
+        async with aclosing(_changes(me)) as changes:
+            async for _ in changes:
+                yield ServerSentEvent("{}", event="changed")
+
+    return EventSourceResponse(stream())
+
+
+@router.get("/tasks/{task}/live", response_class=EventSourceResponse)
+async def follow_task(
+    me: Me, task: str, after: After = 0, last_event_id: Annotated[int, Header(ge=0, le=LARGEST_ID)] = 0
+) -> EventSourceResponse:
+    """The task's events so far, then each new one."""
+    await readable_task(me.db, me.person, task)
+
+    async def stream(last: int) -> AsyncIterator[ServerSentEvent]:
+        with suppress(Forbidden):
+            async with aclosing(_changes(me)) as changes:
+                async for person in changes:
+                    while found := await task_events(me.db, me.home, person, task, last, LONGEST_PAGE):
+                        last = found[-1].id
+                        for event in found:
+                            yield ServerSentEvent(event.model_dump_json(), id=str(event.id))
+
+    return EventSourceResponse(stream(max(after, last_event_id)))
+
+
+async def _changes(me: Caller) -> AsyncGenerator[Person]:
+    """The caller, with the rights they have at that moment."""
+    with me.db.watch(*TABLES) as changed:
+        closing = asyncio.create_task(me.site.closing.wait())
+        closing.add_done_callback(lambda _: changed.set())
+        try:
+            while not closing.done() and (holder := await holder_of(me.db, me.secret)):
+                yield holder.person
+                await asyncio.wait([closing], timeout=SHORTEST_GAP)
+                await changed.wait()
+                changed.clear()
+        finally:
+            closing.cancel()

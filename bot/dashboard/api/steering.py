@@ -1,0 +1,116 @@
+"""Steering a task. Each route answers with the task as it then stands."""
+
+from contextlib import nullcontext
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from agents.pipeline import steering
+from agents.views import TaskView, task_view
+from bot.dashboard.api.bodies import Name, Prose, Said
+from bot.dashboard.caller import Me
+from bot.dashboard.errors import blaming
+from storage.record import Strict
+from storage.secrets import redact
+from storage.steps import Effort, Model
+from storage.tasks import Priority
+
+router = APIRouter(prefix="/tasks/{task}", tags=["steering"])
+
+
+class Word(Strict):
+    text: Said
+
+
+class Start(Strict):
+    pipeline: Annotated[tuple[Name, ...], Field(max_length=20)] = ()
+    dry_run: bool = False
+
+
+class Again(Strict):
+    comment: Prose = ""
+
+
+class Urgency(Strict):
+    priority: Priority
+
+
+class Mind(Strict):
+    model: Model | None
+    effort: Effort | None = None
+
+
+class Need(Strict):
+    task: Name
+
+
+@router.post("/say")
+async def say(me: Me, task: str, word: Word) -> TaskView:
+    """Words ask for changes or answer a question. They approve nothing."""
+    async with me.db.transaction() as tx:
+        await steering.say(tx, me.office.rosters, me.person, task, redact(word.text))
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/run")
+async def run(me: Me, task: str, start: Start | None = None) -> TaskView:
+    """Starts a draft, or plans the task afresh. This spends money."""
+    start = start or Start()
+    with blaming("pipeline") if start.pipeline else nullcontext():
+        async with me.db.transaction() as tx:
+            await steering.run(tx, me.office.rosters, me.person, task, pipeline=start.pipeline, dry_run=start.dry_run)
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/retry")
+async def retry(me: Me, task: str, again: Again | None = None) -> TaskView:
+    async with me.db.transaction() as tx:
+        await steering.retry(tx, me.person, task, redact(again.comment) if again else "")
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/priority")
+async def set_priority(me: Me, task: str, urgency: Urgency) -> TaskView:
+    async with me.db.transaction() as tx:
+        await steering.set_priority(tx, me.person, task, urgency.priority)
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/model")
+async def set_model(me: Me, task: str, mind: Mind) -> TaskView:
+    async with me.db.transaction() as tx:
+        await steering.set_model(tx, me.person, task, mind.model, mind.effort)
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/needs")
+async def wait_for(me: Me, task: str, need: Need) -> TaskView:
+    with blaming("task"):
+        async with me.db.transaction() as tx:
+            await steering.wait_for(tx, me.person, task, need.task)
+    return await task_view(me.db, me.person, task)
+
+
+@router.post("/undo", status_code=201)
+async def undo(me: Me, task: str) -> TaskView:
+    """Answers with the new task that reverts this one."""
+    async with me.db.transaction() as tx:
+        revert = await steering.undo(tx, me.person, task)
+    return await task_view(me.db, me.person, revert.id)
+
+
+@router.post("/{action}")
+async def steer(me: Me, task: str, action: Literal["pause", "resume", "cancel", "recheck"]) -> TaskView:
+    """`recheck` runs the gates again."""
+    async with me.db.transaction() as tx:
+        match action:
+            case "pause":
+                await steering.pause(tx, me.person, task)
+            case "resume":
+                await steering.resume(tx, me.person, task)
+            case "cancel":
+                await steering.cancel(tx, me.person, task)
+            case "recheck":
+                await steering.check_again(tx, me.person, task)
+    return await task_view(me.db, me.person, task)

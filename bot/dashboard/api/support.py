@@ -1,0 +1,71 @@
+"""Clients' tickets and conversations."""
+
+from fastapi import APIRouter, Response
+
+from agents.support import clients, views
+from agents.support.views import ConversationView, TicketView
+from agents.views import LONGEST_PAGE
+from bot.dashboard.api.bodies import Said
+from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing
+from bot.dashboard.errors import blaming
+from bot.dashboard.files import download
+from storage.conversations import Conversation, Standing
+from storage.phrases import NotFound
+from storage.record import Strict
+from storage.tickets import Stage
+
+router = APIRouter(tags=["support"])
+
+
+class Reply(Strict):
+    text: Said
+
+
+class Handling(Strict):
+    standing: Standing
+
+
+@router.get("/tickets")
+async def list_tickets(
+    me: Me, project: str | None = None, stage: Stage | None = None, limit: Limit = 50, offset: Offset = 0
+) -> Listing[TicketView]:
+    """Their text comes from strangers."""
+    found = await views.list_tickets(me.db, me.person, project, [stage] if stage else Stage, limit, offset)
+    return listing(found, limit, offset)
+
+
+@router.get("/conversations")
+async def list_conversations(
+    me: Me, project: str | None = None, limit: Limit = 50, offset: Offset = 0
+) -> Listing[Conversation]:
+    return listing(await views.list_conversations(me.db, me.person, project, limit, offset), limit, offset)
+
+
+@router.get("/conversations/{conversation}")
+async def read_conversation(me: Me, conversation: Id, limit: Limit = 50, offset: Offset = 0) -> ConversationView:
+    """`offset` counts back from the latest message."""
+    return await views.conversation_view(me.db, me.person, conversation, limit, offset)
+
+
+@router.get("/conversations/{conversation}/pictures/{message}", response_class=Response)
+async def download_picture(me: Me, conversation: Id, message: Id, offset: Offset = 0) -> Response:
+    """`offset` is the one at which the message was listed."""
+    for one in (await views.conversation_view(me.db, me.person, conversation, LONGEST_PAGE, offset)).messages:
+        if one.id == message and one.picture and one.picture.is_file():
+            return download(one.picture.name, one.picture)
+    raise NotFound("That message has no picture.")
+
+
+@router.post("/conversations/{conversation}/messages", status_code=202)
+async def write_to_client(me: Me, conversation: Id, reply: Reply) -> None:
+    """These are a person's own words, and go to the client as they are."""
+    with blaming("text"):
+        async with me.db.transaction() as tx:
+            await clients.answer(tx, me.person, conversation, reply.text)
+
+
+@router.patch("/conversations/{conversation}", status_code=204)
+async def set_standing(me: Me, conversation: Id, handling: Handling) -> None:
+    """`taken` silences the bot, `blocked` ignores the client, and `open` hands back to the bot."""
+    async with me.db.transaction() as tx:
+        await clients.set_standing(tx, me.person, conversation, handling.standing)

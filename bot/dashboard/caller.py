@@ -1,0 +1,77 @@
+"""Who is asking, as the guard found them, and the parameters that routes share."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Generic, TypeVar
+from zoneinfo import ZoneInfo
+
+from fastapi import Depends, Path, Query, Request
+
+from agents.office import Office
+from agents.views import LONGEST_PAGE
+from bot.dashboard.site import Site
+from bot.locales.words import Words
+from storage import web_chat
+from storage.db import Database
+from storage.home import Home
+from storage.keys import Key
+from storage.outbox import Address
+from storage.people import Person
+from storage.record import Record
+
+T = TypeVar("T")
+LARGEST_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Caller:
+    site: Site
+    person: Person
+    key: Key
+    secret: str = field(repr=False)
+
+    @property
+    def office(self) -> Office:
+        return self.site.office
+
+    @property
+    def db(self) -> Database:
+        return self.office.db
+
+    @property
+    def home(self) -> Home:
+        return self.office.home
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.office.config.now.zone
+
+    @property
+    def words(self) -> Words:
+        return self.site.chat.painter.languages.of(self.person.language)
+
+    @property
+    def address(self) -> Address:
+        return web_chat.address(self.person.id)
+
+
+async def caller_of(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+Me = Annotated[Caller, Depends(caller_of)]
+Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
+Offset = Annotated[int, Query(ge=0, lt=10**9)]
+After = Annotated[int, Query(ge=0, le=LARGEST_ID, description="The id of the last event that you have.")]
+Search = Annotated[str, Query(max_length=500)]
+
+
+class Listing(Record, Generic[T]):
+    items: list[T]
+    next: int | None
+    """The `offset`, or for events the `after`, of the next page."""
+
+
+def listing(items: list[T], limit: int, offset: int) -> Listing[T]:
+    return Listing(items=items, next=offset + limit if len(items) == limit else None)

@@ -1,0 +1,73 @@
+"""The chat's own cards, drawn for whoever is signed in."""
+
+from dataclasses import dataclass, replace
+
+from bot.cards.card import Card, Text, plain
+from bot.dashboard.caller import Caller
+from storage import waits, web_chat
+from storage.approvals import Approval
+from storage.messages import Message
+from storage.outbox import Post
+from storage.secrets import Secrets, redact
+
+
+@dataclass(frozen=True)
+class Entry:
+    """In a conversation: the person's words, or a card."""
+
+    id: int
+    at: float
+    mine: bool
+    text: str
+    tasks: tuple[str, ...]
+    card: Card | None = None
+    pending: bool = False
+
+
+async def draw(me: Caller, post: Post) -> Card | None:
+    card = await me.site.chat.painter.draw(post, me.person)
+    if card is None:
+        return None
+    known = Secrets(me.home).values()
+    return replace(card, body=tuple(replace(span, text=redact(span.text, known)) for span in card.body))
+
+
+async def conversation(me: Caller, limit: int, offset: int) -> list[Entry]:
+    """Newest first."""
+    entries = []
+    for one in await web_chat.newest(me.db, me.person.id, limit, offset):
+        if isinstance(one, Message):
+            entries.append(Entry(one.id, one.created_at, True, one.text, one.tasks, pending=one.pending))
+        else:
+            card, tasks = await draw(me, one), (one.task_id,) if one.task_id else ()
+            entries.append(Entry(one.id, one.created_at, False, plain(card.body) if card else "", tasks, card))
+    return entries
+
+
+async def grounds(me: Caller, approval: Approval) -> Text:
+    """What the approval's card says in the chat, so that a decision here rests on the same facts."""
+    shared = await web_chat.card_in(me.db, approval.slot) if approval.slot else None
+    card = await draw(me, shared or _own_card(me, approval))
+    body = card.body if card else ()
+    # A card that several approvals share may be showing another one.
+    untold = shared and redact(approval.detail, Secrets(me.home).values()) not in plain(body)
+    own = await draw(me, _own_card(me, approval)) if untold else None
+    return own.body if own else body
+
+
+def _own_card(me: Caller, approval: Approval) -> Post:
+    of_task = approval.slot == waits.for_task(approval.task_id or "") and not approval.detail
+    return Post(
+        id=0,
+        address=me.address,
+        kind="task" if of_task else "approval",
+        args={},
+        slot=approval.card_slot,
+        task_id=approval.task_id,
+        approval_id=approval.id,
+        ring=False,
+        collapsed=False,
+        revision=1,
+        sent_revision=0,
+        created_at=approval.created_at,
+    )

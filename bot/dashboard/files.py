@@ -1,0 +1,30 @@
+"""Files leave only as downloads, so nothing that an agent or a client wrote can run as a page."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from fastapi.responses import FileResponse, Response
+
+OPAQUE = "application/octet-stream"
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def download(name: str, content: Path | bytes, kind: str = OPAQUE) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"}
+    if isinstance(content, Path):
+        return FileResponse(content, media_type=kind, headers=headers)
+    return Response(content, media_type=kind, headers=headers)
+
+
+def spreadsheet(name: str, rows: Iterable[Sequence[object]]) -> Response:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    return download(name, text.getvalue().encode(), "text/csv")
+
+
+def _cell(value: object) -> object:
+    """An apostrophe stops a spreadsheet from running text as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_SIGNS) else value

@@ -1,0 +1,105 @@
+"""The door in front of every route. Nothing reaches the application without a person, so no route can be public.
+
+There are no cookies: they would also go to every other port on 127.0.0.1, and along with other sites' requests.
+"""
+
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from agents.access import admit_telegram_user, holder_of, redeem_link
+from bot.dashboard.caller import Caller
+from bot.dashboard.errors import problem
+from bot.dashboard.links import HOST
+from bot.dashboard.mini_app import signed_user
+from bot.dashboard.shell import Shell
+from bot.dashboard.site import Site
+from bot.locales.words import Words
+
+LARGEST_BODY = 2**20
+LOCAL_NAMES = (HOST, "localhost")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, site: Site, app: ASGIApp) -> None:
+        self._site = site
+        self._app = app
+        self._shell = Shell()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        request = Request(scope)
+        words = self._site.chat.painter.languages.of(request.headers.get("accept-language", "")[:2])
+        answer = self._refusal(request, words) or await self._answer(request, words)
+        await answer(scope, receive, send_guarded)
+
+    def _refusal(self, request: Request, words: Words) -> Response | None:
+        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "0")
+        public = urlsplit((self._site.office.config.now.dashboard_url or "").lower())
+        if host.partition(":")[0] not in (*LOCAL_NAMES, public.hostname):
+            said = words.t("Kin does not answer to this name. Set dashboard_url to the address that you use.")
+            return problem(HTTPStatus.BAD_REQUEST, said, "Host")
+        own = (None, f"http://{host}", f"https://{host}", f"https://{public.netloc}")
+        if request.headers.get("origin") not in own:
+            return problem(HTTPStatus.FORBIDDEN, words.t("Requests from other sites are refused."), "Origin")
+        if "transfer-encoding" in request.headers:
+            return problem(HTTPStatus.LENGTH_REQUIRED, words.t("A body needs its length."), "Content-Length")
+        if int(length) > LARGEST_BODY:
+            return problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, words.t("A body may have up to 1 MB."), "body")
+        return None
+
+    async def _answer(self, request: Request, words: Words) -> ASGIApp:
+        path, reads = request.scope["path"], request.method in ("GET", "HEAD")
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        scheme, secret = scheme.lower(), secret.strip()
+        if reads and path == "/health":
+            return self._health()
+        if request.method == "POST" and path == "/api/session" and scheme in ("link", "tma"):
+            return await self._sign_in(scheme, secret, words)
+        if scheme == "bearer" and (holder := await holder_of(self._site.office.db, secret)):
+            request.state.caller = Caller(self._site, holder.person, holder.key, secret)
+            return self._app
+        if reads and not scheme and not path.startswith("/api") and "text/html" in request.headers.get("accept", ""):
+            policy = self._shell.policy(in_telegram=bool(self._site.office.config.now.dashboard_url))
+            return HTMLResponse(self._shell.page(words), headers={"Content-Security-Policy": policy})
+        return _unknown(words.t("This needs a valid token. Make one with `kin token add`, or sign in with `kin open`."))
+
+    def _health(self) -> Response:
+        polling = self._site.polling.alive if self._site.polling else None
+        return JSONResponse({"status": "degraded" if polling is False else "ok", "polling": polling})
+
+    async def _sign_in(self, scheme: str, proof: str, words: Words) -> Response:
+        db = self._site.office.db
+        if scheme == "link":
+            async with db.transaction() as tx:
+                session = await redeem_link(tx, proof)
+            refusal = words.t("That link has been used, or is too old.")
+        else:
+            session = None
+            if user_id := signed_user(self._site.bot_token, proof):
+                async with db.transaction() as tx:
+                    session = await admit_telegram_user(tx, user_id)
+            refusal = words.t("Telegram's sign-in was not accepted. Close this window and open it again.")
+        return JSONResponse({"token": session.secret}) if session else _unknown(refusal)
+
+
+def _unknown(said: str) -> Response:
+    response = problem(HTTPStatus.UNAUTHORIZED, said, "Authorization")
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response

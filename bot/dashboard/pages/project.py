@@ -1,0 +1,67 @@
+"""A project's page, one tab at a time, and a report's."""
+
+from functools import partial
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from agents.analyses.views import list_reports, report_view
+from agents.backlog import find_notes
+from agents.deploys.views import list_deploys
+from agents.memory import find_decisions
+from agents.overview import progress_by_task, project_view
+from agents.schedules.views import list_schedules
+from agents.views import task_page
+from bot.cards.markdown import markdown
+from bot.cards.releases import deploy_text
+from bot.cards.reports import focus_name
+from bot.cards.schedules import run_line, what
+from bot.dashboard.caller import Caller, Id, Me, Offset, Search
+from bot.dashboard.pages.render import ROWS, ThisPage
+from storage import backlog
+
+router = APIRouter()
+
+Tab = Literal["tasks", "modules", "decisions", "reports", "schedules", "backlog", "deploys"]
+
+
+@router.get("/projects/{project}")
+async def show_project(
+    page: ThisPage, me: Me, project: str, tab: Tab = "tasks", status: str = "", q: Search = "", offset: Offset = 0
+) -> Response:
+    view = await project_view(me.db, me.person, project)
+    return await page.show("project.html", project=view, tab=tab, **await _tab(me, view.id, tab, status, q, offset))
+
+
+@router.get("/reports/{report}")
+async def show_report(page: ThisPage, me: Me, report: Id) -> Response:
+    view = await report_view(me.db, me.person, report)
+    return await page.show("report.html", report=view, name=focus_name(me.words, view.focus), markdown=markdown)
+
+
+async def _tab(me: Caller, project: str, tab: Tab, status: str, query: str, offset: int) -> dict[str, object]:
+    db, person, words = me.db, me.person, me.words
+    match tab:
+        case "tasks":
+            found = await task_page(db, person, project=project, status=status, query=query, limit=ROWS, offset=offset)
+            return {"found": found, "progress": await progress_by_task(db, person)}
+        case "modules":
+            return {}
+        case "decisions":
+            return {"found": await find_decisions(db, person, project=project, query=query, limit=ROWS, offset=offset)}
+        case "reports":
+            reports = await list_reports(db, person, project, limit=ROWS, offset=offset)
+            return {"found": reports, "focus_name": partial(focus_name, words)}
+        case "schedules":
+            schedules = await list_schedules(db, me.zone, person, project, limit=ROWS, offset=offset)
+            return {
+                "found": schedules,
+                "what": partial(what, words),
+                "run_line": partial(run_line, words, zone=me.zone),
+            }
+        case "backlog":
+            search = backlog.Search(project_id=project, words=query)
+            return {"found": await find_notes(db, person, search, limit=ROWS, offset=offset)}
+        case "deploys":
+            deploys = await list_deploys(db, person, project, limit=ROWS, offset=offset)
+            return {"found": deploys, "deploy_text": partial(deploy_text, words)}

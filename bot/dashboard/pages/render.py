@@ -1,0 +1,70 @@
+"""Filling in a page's template. Every value is escaped."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from agents.approvals import waiting_for
+from agents.rights import Right, may
+from bot.cards import figures
+from bot.dashboard.caller import Caller, Me
+
+ROWS = 30
+
+
+def templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("bot.dashboard"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
+@dataclass(frozen=True)
+class Page:
+    request: Request
+    me: Caller
+
+    async def show(self, template: str, /, **values: object) -> HTMLResponse:
+        me, words = self.me, self.me.words
+        shared = {
+            "t": words.t,
+            "count": words.count,
+            "say": words.say,
+            "money": figures.money,
+            "short": figures.short,
+            "state": partial(figures.state, words),
+            "waiting": partial(figures.waiting, words),
+            "duration": partial(figures.duration, words),
+            "moment": partial(figures.moment, zone=me.zone),
+            "segment": partial(quote, safe=""),
+            "link": self._link,
+            "person": me.person,
+            "owns": may(me.person, Right.OWN),
+            "works": partial(may, me.person, Right.WORK),
+            "waiting_count": len(await waiting_for(me.db, me.person)),
+            "path": self.request.url.path,
+            "query": self.request.query_params,
+            "rows": ROWS,
+        }
+        return HTMLResponse(self.request.app.state.templates.get_template(template).render(shared | values))
+
+    def _link(self, **changes: object) -> str:
+        """This page with other parameters, from its first row unless `offset` is among them."""
+        parameters = {**self.request.query_params, "offset": None, **changes}
+        return f"{self.request.url.path}?{urlencode({name: value for name, value in parameters.items() if value})}"
+
+
+async def _page(request: Request, me: Me) -> Page:
+    return Page(request, me)
+
+
+ThisPage = Annotated[Page, Depends(_page)]

@@ -1,0 +1,66 @@
+"""A task's page."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from fastapi import APIRouter, Response
+
+from agents.activity import gate_runs, task_log
+from agents.approvals import waiting_for
+from agents.views import StepView, read_diff, task_view
+from bot.cards.card import Text, lines
+from bot.cards.check import check_lines
+from bot.cards.markdown import markdown
+from bot.dashboard.caller import Caller, Me, Offset
+from bot.dashboard.cards import grounds
+from bot.dashboard.pages.diff import read_patch
+from bot.dashboard.pages.render import ThisPage
+from storage import waits
+from storage.approvals import Approval
+from storage.phrases import NotFound
+
+router = APIRouter()
+
+LOG_ROWS = 100
+GATES_SHOWN = 12
+
+
+@router.get("/tasks/{task}")
+async def show_task(page: ThisPage, me: Me, task: str, offset: Offset = 0) -> Response:
+    view = await task_view(me.db, me.person, task)
+    try:
+        _, diff = await read_diff(me.db, me.home, me.person, view.id)
+    except NotFound:
+        diff = b""
+    return await page.show(
+        "task.html",
+        task=view,
+        asked=await _asked(me, view.id),
+        stages=_stages(view.steps),
+        verdict=lines(*check_lines(me.words, view.check)) if view.check and view.check.files else (),
+        gates=await gate_runs(me.db, me.home, me.person, view.id, GATES_SHOWN, 0),
+        log=await task_log(me.db, me.home, me.person, view.id, LOG_ROWS, offset),
+        patch=read_patch(diff),
+        clock=lambda at, zone=me.zone: f"{datetime.fromtimestamp(at, zone):%H:%M:%S}",
+        markdown=markdown,
+        rows=LOG_ROWS,
+    )
+
+
+async def _asked(me: Caller, task_id: str) -> list[tuple[Approval, Text]]:
+    """The page tells all that the task's card does. Another card, such as a deploy's, comes with its own text."""
+    return [
+        (one, () if one.slot in (None, waits.for_task(task_id)) else await grounds(me, one))
+        for one in await waiting_for(me.db, me.person)
+        if one.task_id == task_id
+    ]
+
+
+def _stages(steps: Sequence[StepView]) -> list[list[StepView]]:
+    """The graph in columns: each step stands right after the last one that it needs."""
+    found, left = [], list(steps)
+    while left:
+        unplaced = {step.key for step in left}
+        found.append([step for step in left if unplaced.isdisjoint(step.needs)] or left)
+        left = [step for step in left if step not in found[-1]]
+    return found

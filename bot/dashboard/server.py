@@ -1,0 +1,60 @@
+"""The web application, and uvicorn serving it inside Kin's own event loop."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from bot.dashboard import api, pages
+from bot.dashboard.errors import explain_errors
+from bot.dashboard.guard import Guard
+from bot.dashboard.pages.render import templates
+from bot.dashboard.site import Site
+
+GRACE_SECONDS = 2
+
+
+def application(site: Site) -> FastAPI:
+    """It has no protection of its own, and is only ever served behind the `Guard`."""
+    app = FastAPI(title="Kin", version="1", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
+    app.state.templates = templates()
+    documented = [Depends(HTTPBearer(auto_error=False, description="From `kin token add`."))]
+    for router in api.ROUTERS:
+        app.include_router(router, prefix="/api", dependencies=documented)
+    for router in pages.ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    explain_errors(app)
+    return app
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are the daemon's."""
+        yield
+
+
+async def run(site: Site, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        Guard(site, await asyncio.to_thread(application, site)),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        site.closing.set()
+        server.should_exit = True
+        await asyncio.wait([serving])

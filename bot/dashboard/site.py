@@ -1,0 +1,19 @@
+"""What the dashboard is served from."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from agents.office import Office
+from bot.dashboard.polling import Polling
+from bot.parts import Chat
+
+
+@dataclass(frozen=True)
+class Site:
+    office: Office
+    chat: Chat
+    bot_token: str | None = field(default=None, repr=False)
+    """Mini App data is signed with it. The demo has no bot."""
+    polling: Polling | None = None
+    closing: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the server stops, so that live streams end."""

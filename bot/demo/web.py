@@ -1,0 +1,135 @@
+"""`kin demo --web`: the dashboard, on work that the scripted team has just done and left for its owner."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from agents.approvals import decide, named_approval
+from agents.office import Office
+from agents.pipeline.lifecycle import open_task, written_task
+from agents.support import inbound
+from agents.support.inbound import Incoming
+from bot.cli.hosting import hosting
+from bot.cli.session import say
+from bot.cli.web import open_browser
+from bot.dashboard.links import PORT, sign_in_link
+from bot.dashboard.service import serve_dashboard
+from bot.dashboard.site import Site
+from bot.demo import booking, client, shop
+from bot.demo.model import ScriptedModel, answer
+from bot.demo.story import stage
+from bot.owner.desk import Visit
+from bot.serve import Kin, build
+from storage import state, tasks, web_chat
+from storage.messages import NewMessage
+from storage.people import LOCAL
+from storage.phrases import KinError
+from storage.tasks import Status
+
+SCRIPT_SECONDS = 120
+UNSCRIPTED = "The demo's model is scripted, so it has no answer to that. Commands such as /status do work."
+
+
+async def show_dashboard() -> None:
+    environment = dict(os.environ)  # The stage replaces it, and a browser needs the person's own.
+    say("Kin's demo. The model is scripted, and its costs are made up. The team needs a few seconds…")
+    async with stage() as (office, model):
+        kin = build(office)
+        async with hosting(office, kin):
+            await Rehearsal(office, kin, model).play()
+            await _serve(Site(office, kin.chat), environment)
+
+
+async def _serve(site: Site, environment: dict[str, str]) -> None:
+    db = site.office.db
+    async with asyncio.TaskGroup() as group:
+        group.create_task(serve_dashboard(site, 0))
+        await _until(site.office, lambda: state.get(db, PORT))
+        async with db.transaction() as tx:
+            link = await sign_in_link(tx, LOCAL, LOCAL)
+        say(f"\n{link}\n\nSHOP-1 is ready to merge, and a client waits for an answer. Ctrl-C ends the demo.")
+        open_browser(link, environment)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    office: Office
+    kin: Kin
+    model: ScriptedModel
+
+    async def play(self) -> None:
+        """One piece of work at a time, because each role's turns are served in order."""
+        await booking.furnish(self.office)
+        await self._merge_after_rework()
+        booking.script_risky_plan(self.model)
+        await self._order(booking.DEPOSITS, Status.PLAN_REVIEW)
+        await self._report_the_bug()
+        await self._hear_a_client()
+        self._script_the_rest()
+
+    async def _merge_after_rework(self) -> None:
+        db = self.office.db
+        booking.script_rework(self.model)
+        task_id = await self._order(booking.OVERLAP, Status.READY)
+        async with db.transaction() as tx:
+            await decide(tx, LOCAL, (await named_approval(tx, task_id)).id, "merge")
+
+        async def closed() -> bool:
+            return (await tasks.get(db, task_id)).closed
+
+        await _until(self.office, closed)
+
+    async def _report_the_bug(self) -> None:
+        shop.script_intake(self.model)
+        shop.script_team(self.model)
+        address = web_chat.address(LOCAL.id)
+        async with self.office.db.transaction() as tx:
+            await self.kin.chat.desk.receive(
+                tx, Visit(LOCAL, address), NewMessage(address=address, text=shop.COMPLAINT)
+            )
+        await self._reach("SHOP-1", Status.READY)
+
+    async def _hear_a_client(self) -> None:
+        client.script(self.model)
+        anna = await client.arrive(self.office)
+        async with self.office.db.transaction() as tx:
+            await inbound.receive(
+                tx, anna.bot, Incoming(chat=1, name=client.NAME, language="en", text=client.COMPLAINT)
+            )
+        await anna.wait_for_desk()
+
+    def _script_the_rest(self) -> None:
+        """For whatever the visitor starts."""
+        step = {"id": "look", "role": "business_analyst", "brief": "Look into it.", "needs": []}
+        self.model.always("intake", answer(reply=UNSCRIPTED, actions=[]))
+        self.model.always("pm", answer(route="feature", summary="One look at it.", steps=[step]))
+        self.model.always("wrap_up", answer(decisions=[]))
+        for role in self.office.rosters.of(None).roles:
+            self.model.always(role, answer(outcome="done", summary="The demo's script ends here."))
+
+    async def _order(self, brief: str, status: Status) -> str:
+        async with self.office.db.transaction() as tx:
+            task = await open_task(tx, LOCAL, written_task(booking.PROJECT, brief))
+        await self._reach(task.id, status)
+        return task.id
+
+    async def _reach(self, task_id: str, status: Status) -> None:
+        async def there() -> bool:
+            task = await tasks.find(self.office.db, task_id)
+            if task and task.status is Status.FAILED:
+                raise KinError("The demo's task {task} failed.", task=task.id)
+            return task is not None and task.status is status
+
+        await _until(self.office, there)
+
+
+async def _until(office: Office, condition: Callable[[], Awaitable[object]]) -> None:
+    try:
+        async with asyncio.timeout(SCRIPT_SECONDS):
+            with office.db.watch("tasks", "state") as changed:
+                while not await condition():
+                    await changed.wait()
+                    changed.clear()
+    except TimeoutError:
+        raise KinError("The demo's team did not finish in time. `kin demo` shows where it stops.") from None

@@ -1,0 +1,35 @@
+"""Reading a conversation back, for a screen that keeps nothing itself."""
+
+from storage.db import Reader
+from storage.messages import Message
+from storage.outbox import Address, Post
+
+CHANNEL = "web"
+
+
+def address(person_id: int) -> Address:
+    return Address(channel=CHANNEL, chat=person_id)
+
+
+async def newest(db: Reader, person_id: int, limit: int, offset: int) -> list[Message | Post]:
+    """What the person wrote and what they were shown, newest first."""
+    written = "SELECT * FROM messages WHERE address = ? AND person_id IS NOT NULL ORDER BY id DESC LIMIT ?"
+    shown = "SELECT * FROM outbox WHERE channel = 'web' AND chat = ? AND NOT collapsed ORDER BY id DESC LIMIT ?"
+    end = offset + limit
+    both: list[Message | Post] = [
+        *await db.all(Post, shown, person_id, end),
+        *await db.all(Message, written, address(person_id), end),
+    ]
+    return sorted(both, key=_moment, reverse=True)[offset:end]
+
+
+async def card_in(db: Reader, slot: str) -> Post | None:
+    """The newest post that holds `slot` on any of the team's screens."""
+    sql = """SELECT * FROM outbox WHERE slot = ? AND NOT collapsed AND channel IN ('owner', 'terminal', 'web')
+             ORDER BY id DESC LIMIT 1"""
+    return await db.one(Post, sql, slot)
+
+
+def _moment(entry: Message | Post) -> float:
+    """A command is stored only after its answer, so a message carries the time it came in as its origin."""
+    return entry.origin / 10**6 if isinstance(entry, Message) and entry.origin else entry.created_at

@@ -1,0 +1,122 @@
+"""The REST API, used as a script would."""
+
+import csv
+
+from bot.dashboard.pages.diff import read_patch
+from bot.demo import shop
+from storage import documents, runs
+from tests.company import OWNER_ID, SHOP_GATES, done, step, write
+from tests.waiting import until
+from tests.web import signed_in
+
+
+async def test_a_task_goes_from_order_to_merge(company):
+    await company.add_project(gates=SHOP_GATES)
+    web = await signed_in(company.db, OWNER_ID)
+    company.plans(step("1", "backend_dev"))
+    fixed = shop.FILES["cart.py"].replace(shop.BUG, shop.FIX)
+    company.model.script("backend_dev", *write("cart.py", "broken = (\n"), done(), *write("cart.py", fixed), done())
+
+    assert (await web.ok("POST /api/tasks", {"project": "shop", "brief": "Fix the total"}))["id"] == "SHOP-1"
+    await company.reaches("ready")
+    [asked] = (await web.ok("/api/approvals"))["items"]
+    assert asked["prompt"] == "Merge this?"
+    assert "+" + shop.FIX in await web.ok("/api/tasks/shop-1/diff")
+    passed, failed = (await web.ok("/api/tasks/SHOP-1/gates"))["items"]
+    assert (passed["passed"], failed["passed"]) == (True, False)
+    assert "SyntaxError" in await web.ok(f"/api/tasks/SHOP-1/gates/{failed['check']}/test")
+    run = (await web.ok("/api/runs?task=SHOP-1"))["items"][0]
+    first = await web.ok(f"/api/runs/{run['id']}/events?limit=1")
+    rest = await web.ok(f"/api/runs/{run['id']}/events?after={first['next']}")
+    assert [one["data"]["tool"] for one in first["items"] + rest["items"]] == ["Read", "Write"]
+
+    decide = f"POST /api/approvals/{asked['id']}"
+    assert (await web(decide, {"choice": "yes"})).refusal == (422, "choice")
+    assert (await web(decide, {"choice": "change"})).refusal == (422, "comment")
+    await web.ok(decide, {"choice": "merge"})
+    assert (await web(decide, {"choice": "discard"})).status == 409
+    await company.reaches("done")
+    assert shop.FIX in (company.repo / "cart.py").read_text()
+
+    quality = await web.ok("/api/quality")
+    assert quality["by_role"] == [{"name": "backend_dev", "checks": 2, "failed": 1}]
+    assert (quality["merged"], quality["by_rounds"]) == (1, [0, 1, 0, 0])
+    decided = [one for one in (await web.ok("/api/audit"))["items"] if one["kind"] == "approval.decided"]
+    assert [one["person_id"] for one in decided] == [OWNER_ID]
+
+
+async def test_lists_page_and_a_bad_request_names_its_field(company):
+    await company.add_project()
+    web = await signed_in(company.db, OWNER_ID)
+    order = {"project": "shop", "brief": "Later", "draft": True}
+    for _ in range(3):
+        await web.ok("POST /api/tasks", order)
+    page = await web.ok("/api/tasks?limit=2")
+    last = await web.ok(f"/api/tasks?limit=2&offset={page['next']}")
+    assert [one["id"] for one in page["items"] + last["items"]] == ["SHOP-3", "SHOP-2", "SHOP-1"]
+    assert (last["next"], last["total"]) == (None, 3)
+
+    for call, body, refusal in (
+        ("/api/tasks?limit=0", None, (422, "limit")),
+        ("/api/tasks?status=lost", None, (422, "status")),
+        ("/api/tasks?project=nowhere", None, (404, "project")),
+        ("/api/cost?period=soon", None, (422, "period")),
+        (f"/api/runs/{2**70}", None, (422, "run")),
+        ("POST /api/tasks", {"project": "shop"}, (422, "brief")),
+        ("POST /api/tasks", order | {"brief": "\ud800"}, (422, "brief")),
+        ("POST /api/tasks", order | {"source": "client"}, (422, "source")),
+        ("POST /api/tasks", order | {"needs": ["SHOP-9"]}, (422, "needs")),
+        ("POST /api/tasks", order | {"brief": "x" * 2**20}, (413, "body")),
+        ("POST /api/tasks/SHOP-1/run", {"pipeline": ["wizard"]}, (422, "pipeline")),
+        ("POST /api/schedules", {"cron": "often", "action": "digest"}, (422, "cron")),
+    ):
+        assert (await web(call, body)).refusal == refusal, call
+    assert (await web("POST /api/tasks", data="{", **{"Content-Type": "application/json"})).refusal == (422, "body")
+
+
+async def test_memory_schedules_backlog_and_settings(company):
+    await company.add_project()
+    web = await signed_in(company.db, OWNER_ID)
+    await web.ok("POST /api/projects/shop/decisions", {"kind": "gotcha", "title": "Coupons expire", "body": ""})
+    assert [one["title"] for one in (await web.ok("/api/decisions?q=coupon"))["items"]] == ["Coupons expire"]
+    assert "Coupons expire" not in await web.ok("/projects/shop?tab=decisions&q=shipping")
+
+    schedule = await web.ok("POST /api/schedules", {"project": "shop", "cron": "0 9 * * 1", "action": "digest"})
+    assert len(schedule["next"]) == 3
+    assert (await web.ok(f"PATCH /api/schedules/{schedule['id']}", {"paused": True}))["next"] == []
+    note = await web.ok("POST /api/backlog", {"project": "shop", "text": "Gift cards #growth"})
+    assert (await web.ok("/api/backlog?q=%23growth"))["items"] == [note]
+    for tab, shown in (("schedules", "0 9 * * 1"), ("backlog", "Gift cards"), ("decisions", "Coupons expire")):
+        assert shown in await web.ok(f"/projects/shop?tab={tab}")
+
+    asked = await web.ok("POST /api/settings", {"name": "budgets.task", "value": "7"})
+    assert "+ 7" in await web.ok("/approvals")
+    assert (await web.ok("/api/limits"))["budgets"]["task"] == 20
+    await web.ok(f"POST /api/approvals/{asked['id']}", {"choice": "approve"})
+    await until(lambda: company.office.config.now.budgets.task == 7)
+
+
+async def test_what_agents_wrote_stays_text_in_files(company):
+    await company.add_project()
+    web = await signed_in(company.db, OWNER_ID)
+    await web.ok("POST /api/tasks", {"project": "shop", "brief": "Later", "draft": True})
+    (documents.folder(company.home, "SHOP-1") / "page.html").write_text("<b>hello</b>")
+    async with company.db.transaction() as tx:
+        await documents.add(tx, "SHOP-1", None, "page.html")
+        await runs.begin(tx, role="pm", model="=1+1", project_id="shop", allowance=1, usd=0.5, ending="answered")
+
+    table = list(csv.reader((await web.ok("/api/cost.csv?by=model")).splitlines()))
+    assert table == [["model", "usd", "runs"], ["'=1+1", "0.5", "1"]]
+    document = await web("/api/tasks/SHOP-1/documents/page.html")
+    assert (document.text, document.headers["Content-Type"]) == ("<b>hello</b>", "application/octet-stream")
+    assert document.headers["Content-Disposition"].startswith("attachment")
+    assert (await web("/api/tasks/SHOP-1/documents/..%2F..%2F..%2Fkin.db")).status == 404
+
+
+def test_a_diff_hides_no_line_and_no_control_character():
+    diff = (
+        "diff --git a/a b.sql b/a b.sql\n--- a/a b.sql\n+++ b/a b.sql\n@@ -4,2 +4,2 @@\n keep\n--- old\n+++ \u202e\r!\n"
+    )
+    [file] = read_patch(diff.encode()).files
+    assert file.name == "a b.sql"
+    assert file.lines[1:] == [("same", 4, " keep"), ("removed", 5, "--- old"), ("added", 5, "+++ ⟨U+202E⟩⟨U+000D⟩!")]
