@@ -88,7 +88,7 @@ def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
 
 async def serve(office: Office, token: str, pace: Pace = TELEGRAM_PACE) -> None:
     """Runs until it is cancelled, and raises only once every agent and gate has ended."""
-    # aiogram takes seconds to import, and `kin chat` has no use for it.
+    # `kin chat` has no use for aiogram.
     from bot.owner.telegram import OwnerBot
     from bot.telegram.line import Line
 

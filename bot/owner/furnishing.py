@@ -3,13 +3,13 @@
 import asyncio
 import time
 
-from aiogram import methods, types
 from loguru import logger
 
 from agents.office import Office
 from agents.workers import keep_up
 from bot.parts import Chat
 from bot.telegram.failures import Failure, Refused, Shut
+from bot.telegram.library import methods, types
 from bot.telegram.line import Line
 from bot.telegram.pacing import Pace
 from storage import people, projects, topics

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from aiogram.methods import DeleteMessage
 from loguru import logger
 
 from bot.cards.card import File
 from bot.telegram.failures import Failure, Refused, Uncertain
 from bot.telegram.formatting import Chunk
+from bot.telegram.library import methods
 from bot.telegram.line import Line
 from bot.telegram.pacing import Pace, Pacer
 from bot.telegram.pieces import Piece, is_attachment
@@ -114,7 +114,7 @@ class Courier:
     async def _remove(self, post: Post, sent: Delivery) -> None:
         await self.pacer.spend(sent.chat)
         try:
-            await self.line.call(DeleteMessage(chat_id=sent.chat, message_id=sent.message_id))
+            await self.line.call(methods.DeleteMessage(chat_id=sent.chat, message_id=sent.message_id))
         except Refused:
             if sent.piece.startswith("text"):  # After two days a message can only be emptied.
                 await self._edit(Parcel(Piece(sent.piece, Chunk("…")), sent.chat, None, True), sent.message_id)

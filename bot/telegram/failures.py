@@ -1,9 +1,9 @@
 """The ways a request to Telegram fails, told apart by what the caller should do next."""
 
-from aiogram import exceptions as aiogram
 from aiohttp import ClientConnectorError, ConnectionTimeoutError
 from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 
+from bot.telegram.library import exceptions as aiogram
 from storage.phrases import KinError
 from storage.secrets import redact
 

@@ -5,22 +5,12 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from aiogram import Bot, methods
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.telegram import TelegramAPIServer
-from aiogram.exceptions import (
-    ClientDecodeError,
-    TelegramEntityTooLarge,
-    TelegramNetworkError,
-    TelegramServerError,
-)
-from aiogram.methods import Response, TelegramMethod
-from aiogram.types import ReactionTypeEmoji, User
 from aiohttp import ClientError, ClientTimeout
 from loguru import logger
 
 from bot.telegram.failures import BadToken, Failure, Flooded, Refused, failure_of
 from bot.telegram.formatting import MOST_UNITS, clipped, safe
+from bot.telegram.library import AiohttpSession, Bot, TelegramAPIServer, exceptions, methods, types
 from bot.telegram.pacing import Holds
 from storage.phrases import KinError
 from storage.secrets import BOT_TOKEN
@@ -50,7 +40,7 @@ class Line:
     async def __aexit__(self, *_: object) -> None:
         await self.bot.session.close()
 
-    async def request(self, method: TelegramMethod[T], seconds: float = 30) -> T:
+    async def request(self, method: methods.TelegramMethod[T], seconds: float = 30) -> T:
         """One attempt, whatever wait Telegram ordered. Raises only a Failure."""
         # A limit of its own on connecting tells a request that never left from one that got no answer.
         timeout = ClientTimeout(total=seconds, connect=min(seconds / 2, 10))
@@ -60,7 +50,7 @@ class Line:
             failure = failure_of(error, self.bot.token)
         raise failure  # Outside the handler, so that it carries no error that names the token.
 
-    async def call(self, method: TelegramMethod[T], seconds: float = 30) -> T:
+    async def call(self, method: methods.TelegramMethod[T], seconds: float = 30) -> T:
         """Like `request`, but fails at once during a wait that Telegram ordered, and notes a new one."""
         chat = getattr(method, "chat_id", None)
         if (left := self.holds.left(chat)) > 0:
@@ -71,11 +61,11 @@ class Line:
             self.holds.add(chat, flood.seconds)
             raise
 
-    async def identify(self) -> User:
+    async def identify(self) -> types.User:
         return await self.call(methods.GetMe(), 15)
 
     async def react(self, chat: int, message_id: int, emoji: str) -> None:
-        reaction = ReactionTypeEmoji(emoji=emoji)
+        reaction = types.ReactionTypeEmoji(emoji=emoji)
         await self._try(methods.SetMessageReaction(chat_id=chat, message_id=message_id, reaction=[reaction]))
 
     async def answer_tap(self, query_id: str, text: str = "") -> None:
@@ -129,7 +119,7 @@ class Line:
                 return file.file_path
         raise KinError("Telegram lets a bot fetch files of up to 20 MB. Send a smaller one, or a part of it.")
 
-    async def _try(self, method: TelegramMethod[bool]) -> bool:
+    async def _try(self, method: methods.TelegramMethod[bool]) -> bool:
         try:
             return await self.call(method, COURTESY_SECONDS)
         except Failure as failure:
@@ -146,14 +136,16 @@ class _Session(AiohttpSession):
         # No call waits for a free connection, and a new connection soon finds a server that moved.
         self._connector_init |= {"limit": 0, "ttl_dns_cache": 60}
 
-    def check_response(self, bot: Bot, method: TelegramMethod[Any], status_code: int, content: str) -> Response[Any]:
+    def check_response(
+        self, bot: Bot, method: methods.TelegramMethod[Any], status_code: int, content: str
+    ) -> methods.Response[Any]:
         """A gateway's error page becomes the error it stands for. Its timeout leaves the outcome open."""
         if status_code == HTTPStatus.GATEWAY_TIMEOUT:
-            raise TelegramNetworkError(method, "HTTP 504")
+            raise exceptions.TelegramNetworkError(method, "HTTP 504")
         if status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-            raise TelegramEntityTooLarge(method, "HTTP 413, too large")
+            raise exceptions.TelegramEntityTooLarge(method, "HTTP 413, too large")
         try:
             return super().check_response(bot, method, status_code, content)
-        except ClientDecodeError:
-            kind = TelegramNetworkError if status_code == HTTPStatus.OK else TelegramServerError
+        except exceptions.ClientDecodeError:
+            kind = exceptions.TelegramNetworkError if status_code == HTTPStatus.OK else exceptions.TelegramServerError
             raise kind(method, f"HTTP {status_code}, and not an answer of the Bot API") from None

@@ -5,10 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from aiogram.methods import TelegramMethod
 from loguru import logger
 
 from bot.telegram.failures import BadToken, Conflict, Failure, Flooded
+from bot.telegram.library import methods
 from bot.telegram.line import Line
 from bot.telegram.pacing import TELEGRAM_PACE, Pace
 from storage import inbox
@@ -31,7 +31,7 @@ SHORTEST_POLL = 0.05
 CLASHES_WORTH_TELLING = 3  # One is normal when a restart overlaps the last poll.
 
 
-class _RawUpdates(TelegramMethod[list[Raw]]):
+class _RawUpdates(methods.TelegramMethod[list[Raw]]):
     """aiogram validates a batch whole, so one update it does not know would hold up all the others."""
 
     __returning__ = list[Raw]

@@ -6,8 +6,9 @@ import re
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from aiogram.enums import MessageEntityType
 from PIL import Image
+
+from bot.telegram.library import enums
 
 REACTIONS = (
     "❤ 👍 👎 🔥 🥰 👏 😁 🤔 🤯 😱 🤬 😢 🎉 🤩 🤮 💩 🙏 👌 🕊 "
@@ -39,7 +40,7 @@ def checked_entities(text, entities):
     data = text.encode("utf-16-le")
     for entity in entities:
         start, end = entity["offset"] * 2, (entity["offset"] + entity["length"]) * 2
-        require(entity["type"] in set(MessageEntityType), "can't parse entities: unsupported type")
+        require(entity["type"] in set(enums.MessageEntityType), "can't parse entities: unsupported type")
         require(0 <= start < end <= len(data), "can't parse entities: entity ends after the end of the text")
         halves = [edge for edge in (start, end) if edge < len(data) and 0xDC <= data[edge + 1] <= 0xDF]
         require(not halves, "can't parse entities: entity begins or ends in a middle of a UTF-16 symbol")
