@@ -3,8 +3,12 @@
 import gettext
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from storage.phrases import Phrase, phrase
+
+if TYPE_CHECKING:
+    from babel.messages import Message
 
 FOLDER = Path(__file__).parent
 
@@ -34,19 +38,25 @@ class Languages:
         """`code` is as Telegram gives it, such as `ru` or `pt-br`. Without a catalogue it is English."""
         language = (code or "en").partition("-")[0].lower()
         if language not in self._loaded:
-            files = sorted((FOLDER / language).glob("*.po")) if language.isalpha() else []
-            self._loaded[language] = Words(_compile(language, files), language) if files else self._loaded["en"]
+            messages = read_messages(language)
+            self._loaded[language] = Words(_compile(language, messages), language) if messages else self._loaded["en"]
         return self._loaded[language]
 
 
-def _compile(language: str, files: list[Path]) -> gettext.GNUTranslations:
-    from babel.messages import Catalog, mofile, pofile
+def read_messages(language: str) -> "list[Message]":
+    from babel.messages import pofile
+
+    files = sorted((FOLDER / language).glob("*.po")) if language.isalpha() else []
+    catalogues = (pofile.read_po(io.BytesIO(file.read_bytes()), locale=language) for file in files)
+    return [message for catalogue in catalogues for message in catalogue if message.id]
+
+
+def _compile(language: str, messages: "list[Message]") -> gettext.GNUTranslations:
+    from babel.messages import Catalog, mofile
 
     whole = Catalog(locale=language, fuzzy=False)
-    for file in files:
-        for message in pofile.read_po(io.BytesIO(file.read_bytes()), locale=language):
-            if message.id:
-                whole[message.id] = message
+    for message in messages:
+        whole[message.id] = message
     compiled = io.BytesIO()
     mofile.write_mo(compiled, whole)
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))

@@ -1,0 +1,104 @@
+"""Finding fixed text in Python modules and dashboard templates.
+
+Calls are read from syntax trees: Babel's own scanners cannot tell an error class from its namesake, and pass over a
+template that is not a literal without a word.
+"""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from jinja2 import nodes
+
+PACKAGES = ("bot", "agents", "storage")
+COMMAND_LINE = ("bot/cli", "bot/demo", "bot/doctor", "bot/service")
+
+
+@dataclass(frozen=True)
+class Use:
+    """One call. `id` is its template, a pair for a count, or None where it is not a literal."""
+
+    place: str
+    id: str | tuple[str, str] | None
+
+
+def find_uses(root: Path) -> list[Use]:
+    """The command line speaks English, so what only it prints is left out."""
+    files = sorted(file.relative_to(root) for package in PACKAGES for file in (root / package).rglob("*.*"))
+    files = [file for file in files if not any(map(file.is_relative_to, COMMAND_LINE))]
+    modules = [_Module(file, (root / file).read_bytes()) for file in files if file.suffix == ".py"]
+    errors = _error_classes(modules)
+    pages = (_in_page(file, (root / file).read_text("utf-8")) for file in files if file.suffix == ".html")
+    return [use for found in (*(module.uses(errors) for module in modules), *pages) for use in found]
+
+
+class _Module:
+    def __init__(self, file: Path, source: bytes) -> None:
+        self._file = file
+        self._name = ".".join(file.with_suffix("").parts)
+        self._nodes = list(ast.walk(ast.parse(source, file)))
+        self._imported = {
+            alias.asname or alias.name: f"{node.module}.{alias.name}"
+            for node in self._nodes
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        self.classes = {f"{self._name}.{node.name}": node for node in self._nodes if isinstance(node, ast.ClassDef)}
+
+    def full_name(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{self.full_name(node.value)}.{node.attr}"
+        return self._imported.get(node.id, f"{self._name}.{node.id}") if isinstance(node, ast.Name) else ""
+
+    def uses(self, errors: Mapping[str, bool]) -> Iterator[Use]:
+        worded = [node for name, node in self.classes.items() if errors.get(name) is False]
+        inside_worded = {node for error in worded for node in ast.walk(error)}
+        for call in (node for node in self._nodes if isinstance(node, ast.Call)):
+            name, place = self.full_name(call.func), f"{self._file}:{call.lineno}"
+            literals = [arg.value if isinstance(arg, ast.Constant) else None for arg in call.args]
+            if name.endswith(".count") and name.removesuffix(".count").endswith("words"):
+                yield _use(place, literals, plural=True)
+            elif (
+                name == "storage.phrases.phrase"
+                or errors.get(name)
+                or name.endswith(".t")
+                or (name == ".__init__" and call in inside_worded)
+            ) and not _passes_on(call):
+                yield _use(place, literals, plural=False)
+
+
+def _error_classes(modules: Sequence[_Module]) -> dict[str, bool]:
+    """`KinError` and its heirs, each with whether its callers give the template. The others word themselves."""
+    classes = [(name, node, module) for module in modules for name, node in module.classes.items()]
+    errors, known = {"storage.phrases.KinError": True}, 0
+    while known < len(errors):
+        known = len(errors)
+        for name, node, module in classes:
+            if parent := next((base for base in map(module.full_name, node.bases) if base in errors), None):
+                own = next((one for one in node.body if getattr(one, "name", "") == "__init__"), None)
+                takes = (arg.arg == "template" for arg in ast.walk(own or node) if isinstance(arg, ast.arg))
+                errors[name] = any(takes) if own else errors[parent]
+    return errors
+
+
+def _passes_on(call: ast.Call) -> bool:
+    """`phrase(template, **args)`, as `KinError` and `Words.t` hand on what they were given."""
+    return ast.unparse(call).endswith("(template, **args)")
+
+
+def _in_page(file: Path, source: str) -> Iterator[Use]:
+    for call in jinja2.Environment().parse(source).find_all(nodes.Call):
+        if isinstance(call.node, nodes.Name) and call.node.name in ("t", "count"):
+            literals = [arg.value if isinstance(arg, nodes.Const) else None for arg in call.args]
+            yield _use(f"{file}:{call.lineno}", literals, plural=call.node.name == "count")
+
+
+def _use(place: str, arguments: Sequence[object], *, plural: bool) -> Use:
+    match arguments:
+        case [str(one), str(many), *_] if plural:
+            return Use(place, (one, many))
+        case [str(template), *_] if not plural:
+            return Use(place, template)
+    return Use(place, None)
