@@ -1,39 +1,35 @@
 """Questions about code: a read-only agent answers from the base commit and the project's memory."""
 
-import asyncio
-import shutil
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from agents.actions import Action, Request
+from agents.checkouts import look_at, reading
 from agents.conversation.drafts import Drafts
 from agents.departments import Department
 from agents.engine.protocol import Job
+from agents.failures import explained
 from agents.intake import KEPT
 from agents.office import Office
-from agents.pipeline.site import project_site, worktrees_of
 from agents.rights import Right, may, require
 from agents.runner import Charge, Parked, Runner, why_no_answer
 from agents.team import briefing
 from agents.team.roles import ContextRule
 from agents.workers import Jobs, Worker, keep_running
-from agents.workspace.repository import Repository
-from agents.workspace.worktree import Worktree
 from storage import code_questions, messages, outbox, people, projects, waits
 from storage.code_questions import CodeQuestion, NewQuestion
 from storage.db import Tx
 from storage.events import Event
 from storage.messages import NewMessage
 from storage.phrases import KinError, phrase
+from storage.projects import Project
 from storage.record import Record
 
 ROLE = "code_guide"
 AT_ONCE = 2
 TURNS = 40
 MEMORY = ContextRule(tokens=2500)
-CHECKOUT = "base"
 
 
 class AskCode(Record):
@@ -76,14 +72,11 @@ class CodeGuide:
         return Department(workers=(worker,), reactions={"work.stopped": _stop})
 
     async def _wanted(self, running: frozenset[Any]) -> dict[CodeQuestion, Worker]:
-        """An ended question is cleared away once its agent is gone."""
         questions = await code_questions.every(self._db)
         waiting = await waits.holders(self._db) if questions else frozenset()
-        answering = {one.id for one in running if not one.ended}
-        due = [one for one in questions if not one.ended and (one in running or one.holder not in waiting)]
+        due = [one for one in questions if one in running or one.holder not in waiting]
         due.sort(key=lambda one: one not in running)
-        ended = [one for one in questions if one.ended and one.id not in answering]
-        return {one: partial(self._clear if one.ended else self._answer, one) for one in (*due[:AT_ONCE], *ended)}
+        return {one: partial(self._answer, one) for one in due[:AT_ONCE]}
 
     async def _answer(self, question: CodeQuestion) -> None:
         try:
@@ -92,8 +85,8 @@ class CodeGuide:
             async with self._db.transaction() as tx:
                 if await code_questions.reassure(tx, question):
                     await outbox.notify(tx, question.address, KEPT, ring=False)
-        except (KinError, OSError) as error:
-            cause = error.phrase if isinstance(error, KinError) else error
+        except Exception as error:
+            cause = explained(error, f"The question {question.id}")
             async with self._db.transaction() as tx:
                 if await code_questions.end(tx, question):
                     notice = phrase("I could not answer from the code. {cause}", cause=cause)
@@ -106,18 +99,18 @@ class CodeGuide:
                     await messages.add(tx, NewMessage(address=question.address, text="", material=reply), None)
 
     async def _explain(self, question: CodeQuestion) -> str:
+        project = await projects.get(self._db, question.project_id)
         with self.drafts.writing(question.address) as draft:
-            job = await self._job(question)
-            outcome = await self._runner.run(job, Charge(question.holder, question.project_id), draft.listen)
+            async with look_at(self._office, project, f"question-{question.id}", *question.attachments) as site:
+                base = await site.repository.base_tip(project.branch, fetch=False)
+                job = await reading(site, base, await self._job(question, project))
+                outcome = await self._runner.run(job, Charge(question.holder, project.id), draft.listen)
         if outcome.answer is None or not outcome.answer.reply.strip():
             raise KinError("{cause}", cause=why_no_answer(ROLE, outcome))
         return outcome.answer.reply
 
-    async def _job(self, question: CodeQuestion) -> Job[Explanation]:
-        project = await projects.get(self._db, question.project_id)
-        site = await project_site(self._office, project, _site_name(question), *question.attachments)
-        worktree, roster = site.worktree(CHECKOUT), self._office.rosters.of(project.id)
-        await worktree.show(await site.repository.base_tip(project.branch, fetch=False))
+    async def _job(self, question: CodeQuestion, project: Project) -> Job[Explanation]:
+        roster = self._office.rosters.of(project.id)
         prompt = roster.render(
             "messages/code_question.md",
             context=await briefing.project_context(self._db, roster, project, MEMORY, question.text),
@@ -126,26 +119,7 @@ class CodeGuide:
             attachments=question.attachments,
         )
         job = self._runner.staff_job(ROLE, prompt, Explanation, project.id)
-        return replace(
-            job,
-            tools=("Read", "Glob", "Grep"),
-            policy=site.policy_for(worktree, writable=False),
-            caps=replace(job.caps, turns=TURNS),
-            images=briefing.pictures(question.attachments),
-        )
-
-    async def _clear(self, question: CodeQuestion) -> None:
-        folder = worktrees_of(self._office.home, _site_name(question))
-        if project := await projects.find(self._db, question.project_id):
-            with suppress(KinError):
-                await Worktree(Repository(project.path), folder / CHECKOUT).remove()
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-        async with self._db.transaction() as tx:
-            await code_questions.forget(tx, question)
-
-
-def _site_name(question: CodeQuestion) -> str:
-    return f"question.{question.id}"
+        return replace(job, caps=replace(job.caps, turns=TURNS), images=briefing.pictures(question.attachments))
 
 
 async def _stop(tx: Tx, event: Event) -> None:

@@ -1,4 +1,4 @@
-"""Questions about a project's code. A row lasts until it is answered and its worktree is gone."""
+"""Questions about a project's code. A row lasts until it is answered or stopped."""
 
 from pathlib import Path
 
@@ -19,7 +19,6 @@ class NewQuestion(Record):
 
 class CodeQuestion(NewQuestion):
     id: int
-    ended: bool
 
     @property
     def holder(self) -> str:
@@ -37,16 +36,10 @@ async def every(db: Reader) -> list[CodeQuestion]:
 async def end(tx: Tx, question: CodeQuestion) -> bool:
     """False when it had ended already."""
     await waits.release(tx, holder=question.holder)
-    return bool(
-        await tx.value("UPDATE code_questions SET ended = 1 WHERE id = ? AND NOT ended RETURNING 1", question.id)
-    )
+    return bool(await tx.value("DELETE FROM code_questions WHERE id = ? RETURNING 1", question.id))
 
 
 async def reassure(tx: Tx, question: CodeQuestion) -> bool:
     """True only the first time."""
     sql = "UPDATE code_questions SET reassured = 1 WHERE id = ? AND NOT reassured RETURNING 1"
     return bool(await tx.value(sql, question.id))
-
-
-async def forget(tx: Tx, question: CodeQuestion) -> None:
-    await tx.execute("DELETE FROM code_questions WHERE id = ?", question.id)

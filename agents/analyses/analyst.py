@@ -1,16 +1,15 @@
 """One analysis: a read-only run on the base commit, and the report that it leaves."""
 
-import asyncio
 import uuid
 from dataclasses import dataclass
 
 from agents.analyses import orders
 from agents.analyses.comparison import Answer, compare
+from agents.analyses.metrics import measure
+from agents.checkouts import look_at, reading
 from agents.engine.protocol import CLAUDE, Acted, Ending, Event, Job, Outcome, Said, Spent
 from agents.office import Office
-from agents.pipeline.site import Site, project_site
-from agents.process.command import run_trusted
-from agents.process.policy import Policy
+from agents.pipeline.site import Site
 from agents.runner import Charge, Runner, why_no_answer
 from agents.team import briefing
 from agents.team.roles import ContextRule
@@ -18,7 +17,6 @@ from storage import projects, reports
 from storage.db import Reader
 from storage.phrases import KinError, phrase
 from storage.reports import Analysis, Depth, Focus, Progress, Standing, StoredFinding
-from storage.secrets import Secrets, redact
 
 STAFF = "analyst"
 SPECIALISTS = {
@@ -30,9 +28,7 @@ SPECIALISTS = {
 }
 ONLY_THE_CODE = (Focus.ARCHITECTURE, Focus.TECH_DEBT, Focus.SECURITY, Focus.TESTS, Focus.DOCS)
 """On the same commit, these can find nothing new."""
-FILE_TOOLS = ("Read", "Glob", "Grep")
 WEB_TOOLS = ("WebSearch", "WebFetch")
-METRICS_SECONDS = 300
 EARLIER_SHARE = 400
 
 
@@ -45,23 +41,17 @@ class Analyst:
     async def work(self) -> None:
         """May raise `Parked`. Called again, it goes on with the same commit, figures and session."""
         project = await projects.get(self.office.db, self.report.project_id)
-        # One folder a project, so whatever a crash leaves there is reused and then removed.
-        site = await project_site(self.office, project, f"analysis.{project.id}")
-        base = self.report.base or await site.base()
-        await self._store(base=base)
-        previous = await reports.last_done(self.office.db, self.report)
-        if previous and self._would_repeat(previous):
-            async with self.office.db.transaction() as tx:
-                reason = phrase("The code has not changed since report {report}.", report=previous.id)
-                return await orders.end(tx, self.report, Progress.SKIPPED, reason)
-        if self.report.focus is Focus.GROWTH and self.report.metrics is None:
-            await self._store(metrics=await self._measure(site, base))
-        worktree = site.worktree("code")
-        try:
-            await worktree.show(base)
-            answer = await self._ask(site, site.policy_for(worktree, writable=False), previous)
-        finally:
-            await asyncio.shield(worktree.remove())
+        async with look_at(self.office, project, f"analysis-{project.id}") as site:
+            base = self.report.base or await site.base()
+            await self._store(base=base)
+            previous = await reports.last_done(self.office.db, self.report)
+            if previous and self._would_repeat(previous):
+                async with self.office.db.transaction() as tx:
+                    reason = phrase("The code has not changed since report {report}.", report=previous.id)
+                    return await orders.end(tx, self.report, Progress.SKIPPED, reason)
+            if self.report.focus is Focus.GROWTH and self.report.metrics is None:
+                await self._store(metrics=await measure(self.office, project, base))
+            answer = await self._ask(site, base, previous)
         return await self._file(answer, previous)
 
     def _would_repeat(self, previous: Analysis) -> bool:
@@ -69,33 +59,12 @@ class Analyst:
         deeper = report.depth is Depth.DETAILED and previous.depth is not Depth.DETAILED
         return report.background and report.focus in ONLY_THE_CODE and previous.base == report.base and not deeper
 
-    async def _measure(self, site: Site, base: str) -> str:
-        """In a checkout of its own, so that the agent cannot read what the command leaves behind."""
-        worktree = site.worktree("metrics")
-        log = self.office.home.folder("reports") / f"{self.report.id}-metrics.log"
-        try:
-            await worktree.show(base)
-            command = orders.metrics_command(site.project)
-            ran = await run_trusted(command, worktree.path, seconds=METRICS_SECONDS, log=log)
-            output = await asyncio.to_thread(log.read_text, "utf-8", "replace")
-        finally:
-            log.unlink(missing_ok=True)
-            await asyncio.shield(worktree.remove())
-        output = await asyncio.to_thread(redact, output.strip(), Secrets(self.office.home).values())
-        if ran.timed_out:
-            raise KinError("The metrics command did not end within {seconds} seconds.", seconds=METRICS_SECONDS)
-        if not ran.ok:
-            raise KinError("The metrics command ended with code {code}.\n{tail}", code=ran.code, tail=output[-500:])
-        if not output:
-            raise KinError("The metrics command printed nothing.")
-        return briefing.clip(output, briefing.MATERIAL_SHARE)
-
-    async def _ask(self, site: Site, policy: Policy, previous: Analysis | None) -> Answer:
-        job = await self._job(site, policy, previous)
+    async def _ask(self, site: Site, base: str, previous: Analysis | None) -> Answer:
+        job = await reading(site, base, await self._job(site, previous))
         outcome = await self._run(job)
         if outcome.ending is Ending.LOST_SESSION:
             await self._store(session=None)
-            outcome = await self._run(await self._job(site, policy, previous))
+            outcome = await self._run(await reading(site, base, await self._job(site, previous)))
         if outcome.access:
             raise KinError("The analysis needed more than it may read: {target}", target=outcome.access.target)
         if outcome.answer is None:
@@ -117,7 +86,7 @@ class Analyst:
             job, Charge(report.holder, report.project_id, background=report.background), listen
         )
 
-    async def _job(self, site: Site, policy: Policy, previous: Analysis | None) -> Job[Answer]:
+    async def _job(self, site: Site, previous: Analysis | None) -> Job[Answer]:
         """A specialist brings its prompt and model, but never its tools: nothing here can write or run."""
         report, roster = self.report, self.office.rosters.of(self.report.project_id)
         role = roster.roles.get(SPECIALISTS.get(report.focus, ""))
@@ -143,8 +112,8 @@ class Analyst:
             model=report.model or who.model,
             effort=who.effort,
             caps=self.runner.caps(),
-            policy=policy,
-            tools=(*FILE_TOOLS, *web),
+            policy=site.policy,
+            tools=tuple(web),
             session=report.session or str(uuid.uuid4()),
             resume=report.session is not None,
         )

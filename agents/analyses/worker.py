@@ -2,12 +2,11 @@
 
 from functools import partial
 
-from loguru import logger
-
 from agents.analyses import orders
 from agents.analyses.analyst import Analyst
 from agents.departments import Department
 from agents.engine.transcripts import forget_session
+from agents.failures import explained
 from agents.office import Office
 from agents.rights import Right, may
 from agents.runner import Parked, Runner
@@ -15,7 +14,7 @@ from agents.workers import Jobs, Worker, keep_running
 from storage import outbox, people, reports, waits
 from storage.db import Tx
 from storage.events import Event
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import KinError, Phrase
 from storage.reports import Progress
 
 AT_ONCE = 2
@@ -64,12 +63,8 @@ class Analyses:
             await Analyst(self._office, self._runner, report).work()
         except Parked:
             await self._requeue(report_id)
-        except KinError as error:
-            await self._fail(report_id, error.phrase)
         except Exception as error:
-            logger.exception("The analysis {} failed", report_id)
-            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-            await self._fail(report_id, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+            await self._fail(report_id, explained(error, f"The analysis {report_id}"))
         finally:
             report = await reports.get(self._db, report_id)
             if report.ended_at and report.session:  # It was kept only to go on after an interruption.

@@ -1,21 +1,19 @@
 """Looking at a project before it is taken on: one run of its setup and gates, and the read-only survey."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 from posixpath import normpath
 
+from agents.checkouts import look_at, reading
 from agents.office import Office
 from agents.onboarding.stages import CARD
 from agents.onboarding.taking_on import filled
 from agents.pipeline.gates import run_gates, services
-from agents.pipeline.site import Site, project_site, worktrees_of
+from agents.pipeline.site import Site
 from agents.process.sandbox import sandbox_problem
 from agents.runner import Charge, Parked, Runner, why_no_answer
 from agents.team.briefing import material
-from agents.workspace.litter import delete
 from storage.memory import Module
 from storage.onboardings import Draft, Onboarding
 from storage.phrases import KinError, Phrase, phrase
@@ -74,15 +72,10 @@ async def survey(office: Office, runner: Runner, one: Onboarding) -> Draft:
     """A project is usable without a survey, so one that cannot be made now holds nothing up."""
     draft = one.draft
     async with _site(office, one) as (site, commit):
-        worktree, files = site.worktree("survey"), await site.repository.files(commit)
-        await worktree.show(commit)
+        files = await site.repository.files(commit)
         job = runner.staff_job("survey", await _prompt(office, site, commit, files), Survey)
-        job = replace(
-            job,
-            tools=("Read", "Glob", "Grep"),
-            policy=site.policy_for(worktree, writable=False),
-            caps=replace(job.caps, turns=SURVEY_TURNS, usd=min(job.caps.usd, SURVEY_DOLLARS)),
-        )
+        caps = replace(job.caps, turns=SURVEY_TURNS, usd=min(job.caps.usd, SURVEY_DOLLARS))
+        job = await reading(site, commit, replace(job, caps=caps))
         try:
             outcome = await runner.run(job, Charge(one.slot))
         except Parked:
@@ -122,7 +115,7 @@ async def _prompt(office: Office, site: Site, commit: str, files: list[str]) -> 
 
 @asynccontextmanager
 async def _site(office: Office, one: Onboarding) -> AsyncIterator[tuple[Site, str]]:
-    draft, name = one.draft, f"onboarding-{one.id}"
+    draft = one.draft
     project = Project(
         id=draft.project_id,
         path=draft.path,
@@ -131,20 +124,9 @@ async def _site(office: Office, one: Onboarding) -> AsyncIterator[tuple[Site, st
         removed=False,
         created_at=0,
     )
-    site = await project_site(office, project, name)
-    # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
-    # A repository that is then discarded must leave nothing in the cache of a later project with its id.
-    cache = office.home.folder("cache", f".{name}")
-    site = replace(site, policy=replace(site.policy, hidden=(*site.policy.hidden, draft.path), cache=cache))
-    try:
-        yield site, await site.repository.tip(project.branch)
-    finally:
-        await asyncio.shield(_clear(site, cache))
-
-
-async def _clear(site: Site, cache: Path) -> None:
-    folder = worktrees_of(site.home, site.name)
-    for path in folder.glob("*"):
-        await site.worktree(path.name).remove()
-    for path in (folder, cache):
-        await asyncio.to_thread(delete, path)
+    async with look_at(office, project, f"onboarding-{one.id}") as site:
+        # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
+        # A repository that is then discarded must leave nothing in the cache of a later project with its id.
+        cache = office.home.folder("worktrees", site.name, "cache")
+        policy = replace(site.policy, hidden=(*site.policy.hidden, draft.path), cache=cache)
+        yield replace(site, policy=policy), await site.repository.tip(project.branch)

@@ -3,9 +3,8 @@
 from functools import partial
 from typing import Any
 
-from loguru import logger
-
 from agents.departments import Department
+from agents.failures import explained
 from agents.office import Office
 from agents.onboarding import ideas, stages, taking_on, trial
 from agents.onboarding.detection import detect
@@ -21,7 +20,7 @@ from storage.approvals import Approval
 from storage.db import Tx
 from storage.events import Event
 from storage.onboardings import WORKING, Draft, Onboarding, Stage
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import phrase
 from storage.secrets import Secrets
 
 AT_ONCE = 2
@@ -56,22 +55,15 @@ class Onboarder:
         return {(one.id, one.stage): partial(self._work, one) for one in free[:AT_ONCE]}
 
     async def _work(self, one: Onboarding) -> None:
-        why: Phrase
         try:
-            return await self._advance(one)
+            await self._advance(one)
         except (Parked, Overtaken):
-            return None
-        except KinError as error:
-            why = error.phrase
-        except OSError as error:
-            why = phrase("Cannot use {path}: {cause}.", path=error.filename or one.draft.path, cause=error.strerror)
-        except Exception:
-            logger.exception("Onboarding {} failed", one.id)
-            why = phrase("Kin hit an error of its own. Its log has the details.")
-        async with self._db.transaction() as tx:
-            if (fresh := await onboardings.get(tx, one.id)).stage is one.stage:
-                await stages.fail(tx, fresh, why)
-        return None
+            return
+        except Exception as error:
+            why = explained(error, f"Onboarding {one.id}")
+            async with self._db.transaction() as tx:
+                if (fresh := await onboardings.get(tx, one.id)).stage is one.stage:
+                    await stages.fail(tx, fresh, why)
 
     async def _advance(self, one: Onboarding) -> None:
         match one.stage:

@@ -4,9 +4,8 @@ import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from loguru import logger
-
 from agents.analyses.orders import AlreadyUnderWay, analyse
+from agents.failures import explained
 from agents.pipeline.lifecycle import open_task
 from agents.rights import Right, require
 from agents.schedules.cron import Due, due
@@ -72,11 +71,8 @@ async def _by_the_clock(tx: Tx, settings: Settings, schedule: Schedule, now: flo
             return await _perform(tx, settings, KIN, schedule, now)
     except AlreadyUnderWay as error:
         return Result(outcome=Outcome.SKIPPED, reason=error.phrase)
-    except KinError as error:
-        reason = error.phrase
     except Exception as error:
-        logger.exception("The schedule {} failed", schedule.id)
-        reason = phrase("Kin could not go on: {cause}. Its log has the details.", cause=type(error).__name__)
+        reason = explained(error, f"The schedule {schedule.id}")
     last = await schedules.runs(tx, schedule.id, 1)
     if not last or last[0].reason != reason:
         notice = phrase(

@@ -3,9 +3,8 @@
 import time
 from functools import partial
 
-from loguru import logger
-
 from agents.departments import Department
+from agents.failures import explained
 from agents.office import Office
 from agents.sync import connection, reviews
 from agents.sync.errors import RateLimited, Refused, Unavailable
@@ -15,7 +14,7 @@ from agents.sync.pull_sync import PullSync, is_due
 from agents.workers import Jobs, Worker, keep_running, keep_up
 from storage import forges, issues, outbox, projects, pull_requests, tasks
 from storage.forges import Connection
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import Phrase, phrase
 from storage.projects import Project
 from storage.secrets import Secrets
 
@@ -79,11 +78,8 @@ class Forges:
             until = limit.until or time.time() + pause
             async with self._db.transaction() as tx:
                 await forges.change(tx, known.id, limited_until=until, poll_at=0, failures=known.failures + 1)
-        except KinError as error:
-            await self._report(known, error.phrase, pause)
-        except Exception:
-            logger.exception("Syncing {} with its forge failed", project.id)
-            await self._report(known, phrase("Kin hit an error of its own. Its log has the details."), pause)
+        except Exception as error:
+            await self._report(known, explained(error, f"Syncing {project.id} with its forge"), pause)
         else:
             if known.failures or limited_until:
                 await self._recovered(known, limited_until)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from agents.projects import replace_project
 from agents.rights import Right, require
 from agents.workspace.repository import Repository, find_repository
-from storage import events, projects, tasks
+from storage import projects, tasks
 from storage.db import Reader, Tx
 from storage.people import Person
 from storage.phrases import KinError
@@ -33,8 +34,6 @@ async def find_moved(db: Reader, actor: Person, project_id: str, path: Path) -> 
 
 async def move_project(tx: Tx, actor: Person, project_id: str, path: Path) -> Project:
     """`path` comes from `find_moved`."""
-    require(actor, Right.OWN)
     project = await projects.get(tx, project_id)
-    await projects.save(tx, project.id, path, project.branch, project.settings)
-    await events.record(tx, "project.changed", project_id=project.id, person_id=actor.id, name="path", value=path)
+    await replace_project(tx, actor, project.id, path, project.branch, project.settings)
     return await projects.get(tx, project.id)

@@ -25,11 +25,11 @@ def _marks(words: Words, note: BacklogNote, shown: str) -> Text:
     return joined(" · ", [note.project_id, " ".join(f"#{tag}" for tag in note.tags if tag not in written), stage])
 
 
-def note_text(words: Words, note: BacklogNote) -> Text:
+def _whole(words: Words, note: BacklogNote) -> Text:
     return lines(joined(" · ", [bold(words.t("Note {id}", id=note.id)), _marks(words, note, note.text)]), note.text)
 
 
-def notes_text(words: Words, notes: Sequence[BacklogNote]) -> Text:
+def _listed(words: Words, notes: Sequence[BacklogNote]) -> Text:
     starts = ((note, short(note.text, 80)) for note in notes)
     listed = (joined(" · ", [f"{note.id}. {start}", _marks(words, note, start)]) for note, start in starts)
     return lines(*listed) or text(words.t("No notes found."))
@@ -45,7 +45,7 @@ async def draw_note(canvas: Canvas, post: Post) -> Card:
         ],
         Stage.ARCHIVED: [Button(words.t("Restore"), "note_restore", key)],
     }.get(note.status, [])
-    return Card(note_text(words, note), () if post.collapsed else rows(buttons))
+    return Card(_whole(words, note), () if post.collapsed else rows(buttons))
 
 
 async def draw_backlog(canvas: Canvas, post: Post) -> Card:
@@ -59,5 +59,5 @@ async def draw_backlog(canvas: Canvas, post: Post) -> Card:
         for note in notes[:ROWS]
     )
     return Card(
-        lines(bold(words.t("Backlog")), notes_text(words, notes[:ROWS])), buttons + page.buttons(more=len(notes) > ROWS)
+        lines(bold(words.t("Backlog")), _listed(words, notes[:ROWS])), buttons + page.buttons(more=len(notes) > ROWS)
     )

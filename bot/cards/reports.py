@@ -33,7 +33,7 @@ def _heading(words: Words, view: ReportView) -> str:
     return f"{focus_name(words, view.focus)} · {view.project} · " + words.t("report {report}", report=view.id)
 
 
-def _standing(words: Words, view: ReportView) -> str:
+def standing(words: Words, view: ReportView) -> str:
     if view.status is not Progress.DONE:
         return {
             Progress.QUEUED: words.t("queued"),
@@ -62,7 +62,7 @@ def _marks(words: Words, view: ReportView, finding: StoredFinding) -> str:
 
 def report_file(words: Words, view: ReportView) -> str:
     """The whole report, in Markdown."""
-    facts = [_standing(words, view), (view.commit or "")[:10], money(view.cost_usd)]
+    facts = [standing(words, view), (view.commit or "")[:10], money(view.cost_usd)]
     parts = [f"# {_heading(words, view)}", " · ".join(filter(None, facts)), view.question, view.summary]
     parts.append(words.say(view.reason) if view.reason else "")
     for number, one in enumerate(view.findings, 1):
@@ -72,9 +72,9 @@ def report_file(words: Words, view: ReportView) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def reports_text(words: Words, views: Sequence[ReportView], zone: ZoneInfo) -> Text:
+def _listed(words: Words, views: Sequence[ReportView], zone: ZoneInfo) -> Text:
     listed = (
-        lines(bold(_heading(words, view)), f"{moment(view.created_at, zone)} · {_standing(words, view)}")
+        lines(bold(_heading(words, view)), f"{moment(view.created_at, zone)} · {standing(words, view)}")
         for view in views
     )
     return lines(*listed) or text(words.t("There are no reports yet."))
@@ -87,7 +87,7 @@ async def draw_report(canvas: Canvas, post: Post) -> Card:
     if post.collapsed:
         return Card(text(_heading(words, view), " ↓"))
     cost = money(view.cost_usd) if view.ended_at and view.cost_usd else ""
-    head = lines(bold(_heading(words, view)), short(view.question, 200), joined(" · ", [_standing(words, view), cost]))
+    head = lines(bold(_heading(words, view)), short(view.question, 200), joined(" · ", [standing(words, view), cost]))
     if view.status is not Progress.DONE:
         button = (
             Button(words.t("Retry"), "report_again", str(view.id))
@@ -111,5 +111,5 @@ async def draw_reports(canvas: Canvas, post: Post) -> Card:
     project_id, page = post.args.get("project_id"), Page(post, ROWS)
     views = await list_reports(canvas.db, canvas.person, project_id, limit=ROWS + 1, offset=page.offset)
     buttons = rows((Button(str(view.id), "report_show", str(view.id)) for view in views[:ROWS]), 4)
-    body = reports_text(canvas.words, views[:ROWS], canvas.settings.zone)
+    body = _listed(canvas.words, views[:ROWS], canvas.settings.zone)
     return Card(body, buttons + page.buttons(more=len(views) > ROWS))

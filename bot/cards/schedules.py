@@ -75,7 +75,7 @@ def schedule_text(words: Words, view: ScheduleView, zone: ZoneInfo) -> Text:
     )
 
 
-def schedules_text(words: Words, views: Sequence[ScheduleView]) -> Text:
+def _listed(words: Words, views: Sequence[ScheduleView]) -> Text:
     def line(view: ScheduleView) -> Text:
         when = _date(words, view.next[0]) if view.next else words.t("off")
         return joined(" · ", [text(f"{view.id}. ", bold(what(words, view))), view.project, short(view.text, 40), when])
@@ -108,7 +108,7 @@ async def draw_schedules(canvas: Canvas, post: Post) -> Card:
     )
     opening = rows((Button(str(view.id), "schedule_show", str(view.id)) for view in views[:ROWS]), 4)
     recipes = rows([Button(words.t("Recipes"), "recipes", project_id or "")] if may(canvas.person, Right.OWN) else [])
-    body = lines(bold(words.t("Schedules")), schedules_text(words, views[:ROWS]))
+    body = lines(bold(words.t("Schedules")), _listed(words, views[:ROWS]))
     return Card(body, opening + page.buttons(more=len(views) > ROWS) + recipes)
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.listing import Limit, Offset, OneProject, settings
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, say, say_json, settings
+from bot.cli.tables import table
 from storage.people import LOCAL
 from storage.phrases import KinError
 from storage.reports import Depth, Focus
@@ -37,7 +37,7 @@ async def analyse(
 
 @report.command("list")
 @blocking
-async def list_(project: OneProject = None, limit: Limit = 20, offset: Offset = 0, as_json: AsJson = False) -> None:
+async def list_(project: InProject = None, limit: Limit = 20, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List reports, newest first."""
     from agents.analyses.views import list_reports
 
@@ -45,11 +45,13 @@ async def list_(project: OneProject = None, limit: Limit = 20, offset: Offset = 
         views = await list_reports(db, LOCAL, project, limit=limit, offset=offset)
     if as_json:
         return say_json(views)
-    from bot.cards.card import plain
-    from bot.cards.reports import reports_text
+    from bot.cards.figures import moment
+    from bot.cards.reports import standing
     from bot.locales.words import Words
 
-    return say(plain(reports_text(Words(), views, settings().zone)))
+    words, zone = Words(), settings().zone
+    rows = [(one.id, one.project, one.focus, moment(one.created_at, zone), standing(words, one)) for one in views]
+    return table(("Report", "Project", "Focus", "Asked", "State"), rows, "There are no reports yet.")
 
 
 @report.command()

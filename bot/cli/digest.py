@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.listing import OneProject, settings
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.session import AsJson, InProject, blocking, database, say, say_json, settings
 from storage.people import LOCAL
 
 app = typer.Typer()
@@ -15,7 +14,7 @@ app = typer.Typer()
 @app.command("digest")
 @blocking
 async def show_digest(
-    project: OneProject = None,
+    project: InProject = None,
     days: Annotated[int, typer.Option(min=1, max=366, help="How far back to look.")] = 1,
     as_json: AsJson = False,
 ) -> None:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.listing import Limit, Offset, OneProject
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, say, say_json
+from bot.cli.tables import table
 from storage.backlog import Search, Stage
 from storage.people import LOCAL
 
@@ -30,8 +30,8 @@ async def add(project: str, text: list[str], tags: Tags = None, as_json: AsJson 
 @note.command("list")
 @blocking
 async def list_(
-    project: OneProject = None,
-    search: Annotated[str, typer.Option(help="Words that a note must all have, in any form.")] = "",
+    project: InProject = None,
+    query: Annotated[str, typer.Option(help="Words that a note must all have, in any form.")] = "",
     tags: Tags = None,
     status: Annotated[Stage | None, typer.Option(help="By default, new and planned.")] = None,
     limit: Limit = 50,
@@ -41,16 +41,13 @@ async def list_(
     """List or search notes, newest first."""
     from agents.backlog import find_notes
 
-    wanted = Search(project_id=project, words=search, tags=tuple(tags or ()), status=status)
+    wanted = Search(project_id=project, words=query, tags=tuple(tags or ()), status=status)
     async with database() as db:
         notes = await find_notes(db, LOCAL, wanted, limit=limit, offset=offset)
     if as_json:
         return say_json(notes)
-    from bot.cards.backlog import notes_text
-    from bot.cards.card import plain
-    from bot.locales.words import Words
-
-    return say(plain(notes_text(Words(), notes)))
+    rows = [(one.id, one.project_id, one.status, one.task_id, " ".join(one.tags), one.text) for one in notes]
+    return table(("Note", "Project", "State", "Task", "Tags", "Text"), rows, "No notes found.")
 
 
 @note.command()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.session import AsJson, blocking, office, printable, say, say_json
+from bot.cli.rosters import ForProject, say_problems
+from bot.cli.session import AsJson, blocking, office, say, say_json
 from bot.cli.tables import table
 from storage import projects
 from storage.home import Home
@@ -22,17 +23,10 @@ preset = typer.Typer(help="A stack's setup, gates and conventions.", no_args_is_
 app.add_typer(pack, name="pack")
 app.add_typer(preset, name="preset")
 
-ForProject = Annotated[str | None, typer.Option("--project", help="With this project's own overrides.")]
-
 
 async def _roster(project_id: str | None) -> "Roster":
     async with office() as opened:
         return opened.rosters.of((await projects.get(opened.db, project_id)).id if project_id else None)
-
-
-def _warn(roster: "Roster") -> None:
-    for problem in roster.problems:
-        print(printable(f"Problem: {problem}"), file=sys.stderr)
 
 
 @app.command()
@@ -45,7 +39,7 @@ async def roles(project_id: ForProject = None, as_json: AsJson = False) -> None:
     else:
         rows = [(role.name, role.model, role.writes, role.summary) for role in roster.roles.values()]
         table(("Role", "Model", "Writes", "For"), rows)
-        _warn(roster)
+        say_problems(roster)
     raise typer.Exit(int(bool(roster.problems)))
 
 
@@ -57,7 +51,7 @@ def install(folder: Path, name: Annotated[str | None, typer.Option(help="By defa
 
     installed = install_pack(Home.open(), folder, name)
     say("\n  ".join([f"Installed {installed.name}:", *installed.files]))
-    _warn(load_roster(Home.open(), None))
+    say_problems(load_roster(Home.open(), None))
 
 
 @pack.command("list")
@@ -86,7 +80,7 @@ async def list_presets(project_id: ForProject = None, as_json: AsJson = False) -
     """List the presets."""
     roster = await _roster(project_id)
     presets = sorted(roster.presets.values(), key=lambda one: one.name)
-    _warn(roster)
+    say_problems(roster)
     return say_json(presets) if as_json else table(("Preset", "Stack"), [(one.name, one.summary) for one in presets])
 
 

@@ -1,16 +1,13 @@
 """`kin recipe`."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
-
 import typer
 
+from bot.cli.rosters import ForProject, say_problems
 from bot.cli.schedule_output import say_schedule
-from bot.cli.session import AsJson, blocking, office, printable, say, say_json
+from bot.cli.session import AsJson, blocking, office, say_json
+from bot.cli.tables import table
+from storage import projects
 from storage.people import LOCAL
-
-if TYPE_CHECKING:
-    from agents.team.roster import Roster
 
 app = typer.Typer()
 recipe = typer.Typer(help="Ready-made schedules.", no_args_is_help=True)
@@ -19,21 +16,16 @@ app.add_typer(recipe, name="recipe")
 
 @recipe.command("list")
 @blocking
-async def list_(
-    project: Annotated[str | None, typer.Argument(help="With this project's own recipes.")] = None,
-    as_json: AsJson = False,
-) -> None:
+async def list_(project_id: ForProject = None, as_json: AsJson = False) -> None:
     """List the recipes, and name any file that is being ignored."""
     from agents.schedules.recipes import recipes
-    from storage import projects
 
     async with office() as kin:
-        project_id = (await projects.get(kin.db, project)).id if project else None
+        project_id = (await projects.get(kin.db, project_id)).id if project_id else None
     known = list(recipes(kin.rosters, project_id).values())
-    _warn(kin.rosters.of(project_id))
-    if as_json:
-        return say_json(known)
-    return say("\n".join(f"{one.name:<22} {one.cron:<12} {one.description}" for one in known))
+    say_problems(kin.rosters.of(project_id))
+    rows = [(one.name, one.cron, one.description) for one in known]
+    return say_json(known) if as_json else table(("Recipe", "Cron", "What it does"), rows)
 
 
 @recipe.command()
@@ -45,10 +37,5 @@ async def add(project: str, name: str, as_json: AsJson = False) -> None:
     async with office() as kin:
         async with kin.db.transaction() as tx:
             added = await add_recipe(tx, kin.rosters, LOCAL, project, name)
-        _warn(kin.rosters.of(added.project_id))
+        say_problems(kin.rosters.of(added.project_id))
         await say_schedule(kin.db, added.id, as_json)
-
-
-def _warn(roster: "Roster") -> None:
-    for problem in roster.problems:
-        print(f"kin: {printable(str(problem))}", file=sys.stderr)

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from bot.cli import analyse, digest, note, recipe
-from bot.cli.listing import Limit, Offset, OneProject, settings
-from bot.cli.schedule_output import say_schedule
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.schedule_output import say_schedule, say_schedules
+from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, say, say_json, settings
 from storage.people import LOCAL
 
 app = typer.Typer()
@@ -50,20 +49,13 @@ async def add(
 
 @schedule.command("list")
 @blocking
-async def list_(project: OneProject = None, limit: Limit = 200, offset: Offset = 0, as_json: AsJson = False) -> None:
+async def list_(project: InProject = None, limit: Limit = 500, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List schedules with their next time."""
     from agents.schedules.views import list_schedules
 
     async with database() as db:
         views = await list_schedules(db, settings().zone, LOCAL, project, limit=limit, offset=offset)
-    if as_json:
-        return say_json(views)
-    from bot.cards.card import plain
-    from bot.cards.schedules import schedules_text
-    from bot.locales.words import Words
-
-    more = f"\nFor any more, add --offset {offset + limit}" if len(views) == limit else ""
-    return say(plain(schedules_text(Words(), views)) + more)
+    return say_json(views) if as_json else say_schedules(views)
 
 
 @schedule.command()
@@ -132,9 +124,6 @@ async def import_(
     """Add or update the schedules in a YAML file. A bad entry is named, and the rest are taken."""
     from agents.schedules.files import import_schedules, read_entries
     from agents.schedules.views import schedule_view
-    from bot.cards.card import plain
-    from bot.cards.schedules import schedules_text
-    from bot.locales.words import Words
     from storage.phrases import KinError
 
     entries, zone = read_entries(file), settings().zone
@@ -145,14 +134,14 @@ async def import_(
     if as_json:
         say_json({"schedules": views, "problems": problems})
     elif views or not problems:
-        say(plain(schedules_text(Words(), views)))
+        say_schedules(views)
     if problems:
         raise KinError("{file}:\n{problems}", file=file, problems="\n".join(problems))
 
 
 @schedule.command()
 @blocking
-async def export(project: OneProject = None, as_json: AsJson = False) -> None:
+async def export(project: InProject = None, as_json: AsJson = False) -> None:
     """Print the schedules as a file that `import` reads."""
     import yaml
 

@@ -1,9 +1,15 @@
-"""Printing one schedule."""
+"""Printing schedules."""
 
-from bot.cli.listing import settings
-from bot.cli.session import say, say_json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from bot.cli.session import say, say_json, settings
+from bot.cli.tables import table
 from storage.db import Reader
 from storage.people import LOCAL
+
+if TYPE_CHECKING:
+    from agents.schedules.views import ScheduleView
 
 
 async def say_schedule(db: Reader, key: int | str, as_json: bool) -> None:
@@ -18,3 +24,12 @@ async def say_schedule(db: Reader, key: int | str, as_json: bool) -> None:
     from bot.locales.words import Words
 
     return say(plain(schedule_text(Words(), view, zone)))
+
+
+def say_schedules(views: Iterable["ScheduleView"]) -> None:
+    rows = [
+        (one.id, one.name, one.project, one.cron, f"{one.next[0]:%a %Y-%m-%d %H:%M}" if one.next else "off", what)
+        for one in views
+        for what in [" ".join(filter(None, (one.action, one.focus, one.title or one.text.partition("\n")[0])))]
+    ]
+    table(("Schedule", "Name", "Project", "Cron", "Next", "Action"), rows, "There are no schedules.")

@@ -10,8 +10,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.listing import settings
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.session import AsJson, blocking, database, say, say_json, settings
 from storage import people
 from storage.db import Reader
 from storage.home import Home

@@ -17,8 +17,7 @@ CREATE TABLE code_questions (
     text        TEXT NOT NULL,
     material    TEXT NOT NULL,
     attachments JSON TEXT NOT NULL,
-    reassured   INTEGER NOT NULL DEFAULT 0,
-    ended       INTEGER NOT NULL DEFAULT 0
+    reassured   INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE topics (

@@ -1,0 +1,32 @@
+"""The figures for a growth review: what the project's `metrics` command prints."""
+
+import asyncio
+
+from agents.analyses.orders import metrics_command
+from agents.checkouts import look_at
+from agents.office import Office
+from agents.process.command import run_trusted
+from agents.team import briefing
+from storage.phrases import KinError
+from storage.projects import Project
+from storage.secrets import Secrets, redact
+
+SECONDS = 300
+
+
+async def measure(office: Office, project: Project, commit: str) -> str:
+    """In a checkout of its own, so that the agent cannot read what the command leaves behind."""
+    async with look_at(office, project, f"metrics-{project.id}") as site:
+        worktree = site.worktree("code")
+        await worktree.show(commit)
+        log = worktree.path.with_name("metrics.log")
+        ran = await run_trusted(metrics_command(project), worktree.path, seconds=SECONDS, log=log)
+        output = await asyncio.to_thread(log.read_text, "utf-8", "replace")
+    output = await asyncio.to_thread(redact, output.strip(), Secrets(office.home).values())
+    if ran.timed_out:
+        raise KinError("The metrics command did not end within {seconds} seconds.", seconds=SECONDS)
+    if not ran.ok:
+        raise KinError("The metrics command ended with code {code}.\n{tail}", code=ran.code, tail=output[-500:])
+    if not output:
+        raise KinError("The metrics command printed nothing.")
+    return briefing.clip(output, briefing.MATERIAL_SHARE)
