@@ -32,7 +32,7 @@ class Holder(Record):
 async def issue_link(tx: Tx, actor: Person, person: Person) -> str:
     """The code of a link that signs `person` in, once."""
     _require_self_or_owner(actor, person.id)
-    code = secrets.token_urlsafe(24)
+    code = secrets.token_hex(24)
     await keys.add(tx, code, Kind.LINK, person.id, "", LINK_MINUTES * 60)
     await events.record(tx, "link.issued", person_id=actor.id, holder=person.id)
     return code

@@ -4,14 +4,13 @@ from fastapi import APIRouter, Response
 
 from agents.approvals import waiting_for
 from agents.budgets import budget_view
-from agents.costs import cost_report
 from agents.overview import progress_by_task
-from agents.quality import quality_report
 from agents.support import views as support
 from agents.teammates import audit_log
 from agents.views import portfolio, task_page
 from bot.cards.account import account_text
 from bot.cards.team import deed
+from bot.dashboard.api.figures import read_cost, read_quality
 from bot.dashboard.caller import Id, Me, Offset, Search
 from bot.dashboard.cards import conversation, grounds
 from bot.dashboard.pages.render import ROWS, ThisPage
@@ -48,15 +47,12 @@ async def show_tasks(page: ThisPage, me: Me, status: str = "", q: Search = "", o
 
 @router.get("/costs")
 async def show_costs(page: ThisPage, me: Me, period: str = "30d", project: str = "") -> Response:
-    return await page.show(
-        "costs.html", report=await cost_report(me.db, me.person, me.zone, period, project), period=period
-    )
+    return await page.show("costs.html", report=await read_cost(me, period, project), period=period)
 
 
 @router.get("/quality")
 async def show_quality(page: ThisPage, me: Me, period: str = "30d", project: str = "") -> Response:
-    report = await quality_report(me.db, me.office.rosters, me.person, me.zone, period, project)
-    return await page.show("quality.html", report=report, period=period)
+    return await page.show("quality.html", report=await read_quality(me, period, project), period=period)
 
 
 @router.get("/support")

@@ -116,6 +116,7 @@ async function send(form) {
   const response = await ask(path, { method, body: JSON.stringify(body) });
   if (response.ok) {
     form.reset();
+    if (form.closest("#dock")) scrollTo(0, document.documentElement.scrollHeight);
     const answer = await response.json().catch(() => null);
     if (answer?.notice) tell(answer.notice);
     if (form.dataset.then) return go(form.dataset.then + answer.id);

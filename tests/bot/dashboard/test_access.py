@@ -9,6 +9,7 @@ import aiohttp
 from agents.teammates import remove_person
 from storage.people import LOCAL, Standing
 from tests.company import OWNER_ID, kin
+from tests.waiting import until
 from tests.web import Web, init_data, signed_in, stranger
 
 
@@ -35,6 +36,12 @@ async def test_only_health_answers_without_a_token(company):
         assert (await owner("POST /api/backlog", {"text": "x"}, Origin=origin)).refusal == (403, "Origin")
     company.office.config.change("dashboard_url", "https://kin.example")
     assert (await owner("/api/tasks", Host="kin.example", Origin="https://kin.example")).status == 200
+
+    async def deaf():
+        return await nobody.ok("/health") == {"status": "degraded", "polling": False}
+
+    await company.telegram.go_offline()
+    await until(deaf)
 
 
 async def test_links_work_once_and_tokens_until_revoked(company):

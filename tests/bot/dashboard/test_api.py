@@ -96,6 +96,20 @@ async def test_memory_schedules_backlog_and_settings(company):
     await until(lambda: company.office.config.now.budgets.task == 7)
 
 
+async def test_a_report_shows_its_findings_and_makes_a_task_of_one(company):
+    await company.add_project()
+    web = await signed_in(company.db, OWNER_ID)
+    company.model.script("security", done("One <b>hole</b>.", findings=[{"title": "Open door", "severity": "high"}]))
+    report = await web.ok("POST /api/reports", {"project": "shop", "focus": "security"})
+    await company.owner.sees("Open door")
+
+    assert "One &lt;b&gt;hole" in await web.ok(f"/reports/{report['id']}")
+    assert "Security audit" in await web.ok("/projects/shop?tab=reports")
+    [finding] = (await web.ok("/api/reports"))["items"][0]["findings"]
+    await company.set("paused", True)
+    assert (await web.ok(f"POST /api/findings/{finding['id']}/task"))["title"] == "Open door"
+
+
 async def test_what_agents_wrote_stays_text_in_files(company):
     await company.add_project()
     web = await signed_in(company.db, OWNER_ID)
