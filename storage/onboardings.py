@@ -1,5 +1,6 @@
 """Projects on their way in, each with a draft of what it will become."""
 
+import time
 from enum import StrEnum
 from pathlib import Path
 
@@ -68,6 +69,7 @@ class Onboarding(Record):
     """The task that writes the blueprint, for a project that starts as an idea."""
     stage: Stage
     draft: Draft
+    opened_at: float
 
     @property
     def slot(self) -> str:
@@ -77,7 +79,7 @@ class Onboarding(Record):
 
 async def add(tx: Tx, person_id: int, address: Address, stage: Stage, draft: Draft, task_id: str | None) -> Onboarding:
     columns = {"person_id": person_id, "address": address, "stage": stage, "draft": draft, "task_id": task_id}
-    return await get(tx, await tx.insert("onboardings", **columns))
+    return await get(tx, await tx.insert("onboardings", **columns, opened_at=time.time()))
 
 
 async def get(db: Reader, onboarding_id: int) -> Onboarding:

@@ -3,8 +3,9 @@
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
+from storage.numbers import Amount, Count, Whole
 from storage.record import Strict
 
 
@@ -25,7 +26,7 @@ class Autonomy(Strict):
     start_tickets: bool = False
     merge: bool = False
     deploy: bool = False
-    max_lines: PositiveInt = 100
+    max_lines: Count = 100
     protected: tuple[str, ...] = ()
 
 
@@ -53,13 +54,13 @@ class ProjectSettings(Strict):
     audience: Note = ""
     tone: Note = ""
     jurisdiction: Note = ""
-    priority: int = 0
+    priority: Whole = 0
     paused: bool = False
 
     setup: Command | None = None
     copy_files: tuple[InsidePath, ...] = ()
     gates: dict[GateName, Command] = Field(default_factory=dict)
-    gate_minutes: PositiveFloat = 20
+    gate_minutes: Amount = 20
     gate_network: bool = False
     services_up: Command | None = None
     services_down: Command | None = None
@@ -68,8 +69,8 @@ class ProjectSettings(Strict):
 
     approve_plans: Literal["always", "risky", "never"] | None = None
     landing: Literal["merge", "push", "pull_request"] = "merge"
-    task_budget: PositiveFloat | None = None
-    day_budget: PositiveFloat | None = None
+    task_budget: Amount | None = None
+    day_budget: Amount | None = None
     autonomy: Autonomy = Autonomy()
 
     before_task: Command | None = None

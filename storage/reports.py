@@ -7,6 +7,7 @@ from storage.db import Reader, Tx
 from storage.outbox import Address
 from storage.phrases import NotFound, Phrase
 from storage.record import Record
+from storage.waits import Reason
 
 
 class Focus(StrEnum):
@@ -48,6 +49,7 @@ class Analysis(Subject):
     background: bool
     """A timer started it, so it speaks only when it has news."""
     status: Progress
+    waiting: Reason | None
     attempts: int
     base: str | None
     metrics: str | None
@@ -86,13 +88,16 @@ class StoredFinding(NewFinding):
     report_id: int
 
 
+_SELECT = "SELECT *, (SELECT reason FROM waits WHERE holder = 'report:' || reports.id LIMIT 1) AS waiting FROM reports"
+
+
 async def add(tx: Tx, subject: Subject, address: Address, *, background: bool) -> Analysis:
     fields = dict(subject, address=address, background=background, created_at=time.time())
     return await get(tx, await tx.insert("reports", **fields))
 
 
 async def get(db: Reader, report_id: int | str) -> Analysis:
-    if report := await db.one(Analysis, "SELECT * FROM reports WHERE id = ?", str(report_id)):
+    if report := await db.one(Analysis, f"{_SELECT} WHERE id = ?", str(report_id)):
         return report
     raise NotFound("There is no report {report}.", report=report_id)
 
@@ -107,24 +112,30 @@ async def add_cost(tx: Tx, report_id: int, usd: float) -> None:
 
 async def unfinished(db: Reader) -> list[Analysis]:
     """Those that a person asked for come first."""
-    return await db.all(Analysis, "SELECT * FROM reports WHERE ended_at IS NULL ORDER BY background, id")
+    return await db.all(Analysis, f"{_SELECT} WHERE ended_at IS NULL ORDER BY background, id")
 
 
-async def last_done(db: Reader, subject: Subject) -> Analysis | None:
+async def last(db: Reader, subject: Subject, *statuses: Progress) -> Analysis | None:
     return await db.one(
         Analysis,
-        "SELECT * FROM reports WHERE project_id = ? AND focus = ? AND question = ? AND status = 'done'"
-        " ORDER BY id DESC LIMIT 1",
+        f"{_SELECT} WHERE project_id = ? AND focus = ? AND question = ?"
+        " AND status IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT 1",
         subject.project_id,
         subject.focus,
         subject.question,
+        statuses,
     )
+
+
+async def with_sessions(db: Reader) -> list[Analysis]:
+    """Those that have ended, and whose transcript is still to be deleted."""
+    return await db.all(Analysis, f"{_SELECT} WHERE ended_at IS NOT NULL AND session IS NOT NULL")
 
 
 async def newest(db: Reader, projects: tuple[str, ...] | None, limit: int, offset: int) -> list[Analysis]:
     return await db.all(
         Analysis,
-        "SELECT * FROM reports WHERE status != 'skipped'"
+        f"{_SELECT} WHERE status != 'skipped'"
         " AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY id DESC LIMIT ?2 OFFSET ?3",
         projects,
         limit,

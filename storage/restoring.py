@@ -67,17 +67,17 @@ def _unzip(backup: Path, staged: Path) -> Manifest:
 
 
 def _rehome(database: Path, old: Path, new: Path) -> None:
-    """Files that people sent are stored by their full paths, alone or in JSON lists."""
+    """Kin's files are stored by their full paths: anywhere in JSON, or as a client's picture. Events stay as told."""
     plain = [f"{old}/", f"{new}/"]
     quoted = [to_json(start).decode().removesuffix('"') for start in plain]
     with closing(sqlite3.connect(database)) as connection, connection:
         found = connection.execute(
             "SELECT tables.name, columns.name, columns.type FROM sqlite_schema AS tables,"
-            " pragma_table_info(tables.name) AS columns"
-            " WHERE tables.type = 'table' AND columns.name IN ('attachments', 'pictures', 'picture')"
+            " pragma_table_info(tables.name) AS columns WHERE tables.type = 'table' AND tables.name != 'events'"
+            " AND (columns.type LIKE 'JSON%' OR columns.name = 'picture')"
         )
         for table, column, kind in found.fetchall():
-            sql = f'UPDATE "{table}" SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)'
+            sql = f'UPDATE "{table}" SET "{column}" = replace("{column}", ?1, ?2) WHERE instr("{column}", ?1)'
             connection.execute(sql, quoted if kind.startswith("JSON") else plain)
 
 

@@ -141,11 +141,18 @@ async def last_told(db: Reader, schedule_id: int) -> float | None:
 
 
 async def passed_over(db: Reader, since: float, until: float) -> list[Run]:
-    """The latest run of each schedule that was skipped, and the latest that was missed."""
-    return await db.all(
-        Run,
-        "SELECT * FROM schedule_runs WHERE id IN (SELECT max(id) FROM schedule_runs"
-        " WHERE at > ? AND at <= ? AND outcome IN ('skipped', 'missed') GROUP BY schedule_id, outcome)",
-        since,
-        until,
+    """The latest run of each schedule that was skipped, that was missed, that failed, and whose analysis failed."""
+    latest = "SELECT max(id) FROM schedule_runs WHERE at > ?1 AND at <= ?2 AND {} GROUP BY schedule_id, outcome"
+    unstarted = latest.format("outcome IN ('skipped', 'missed', 'failed')")
+    failed = latest.format("report_id IN (SELECT id FROM reports WHERE status = 'failed')")
+    return await db.all(Run, f"SELECT * FROM schedule_runs WHERE id IN ({unstarted} UNION {failed})", since, until)
+
+
+async def prune(tx: Tx, before: float) -> None:
+    """Keeps each schedule's latest run of every outcome: its next run and the next digest go by them."""
+    await tx.execute(
+        "DELETE FROM schedule_runs WHERE at < ? AND EXISTS (SELECT 1 FROM schedule_runs AS later"
+        " WHERE later.schedule_id = schedule_runs.schedule_id AND later.id > schedule_runs.id"
+        " AND later.outcome = schedule_runs.outcome AND (later.due_at IS NULL) = (schedule_runs.due_at IS NULL))",
+        before,
     )

@@ -6,19 +6,14 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from loguru import logger
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from storage.home import Home, replace_file
+from storage.numbers import Amount, Count, Whole
 from storage.phrases import KinError
 from storage.record import Strict
 from storage.yamlfile import explain, read_yaml
-
-
-def _number(value: object) -> object:
-    if isinstance(value, bool):  # YAML reads `yes` as true, which would pass for 1.
-        raise ValueError("must be a number")
-    return value
 
 
 def _hours(value: object) -> str | None:
@@ -30,7 +25,6 @@ def _hours(value: object) -> str | None:
     return hours
 
 
-Amount = Annotated[float, BeforeValidator(_number), Field(gt=0, allow_inf_nan=False)]
 ApprovePlans = Literal["always", "risky", "never"]
 WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
@@ -45,11 +39,11 @@ class Budgets(Strict):
 
 
 class Limits(Strict):
-    agents: PositiveInt = 4
-    agents_per_project: PositiveInt = 3
+    agents: Count = 4
+    agents_per_project: Count = 3
     run_minutes: Amount = 45
-    run_turns: PositiveInt = 150
-    runs_per_task: PositiveInt = 80
+    run_turns: Count = 150
+    runs_per_task: Count = 80
 
 
 class AgentCommand(Strict):
@@ -72,10 +66,10 @@ class Settings(BaseSettings):
     )
 
     telegram_token: SecretStr | None = None
-    owner_id: PositiveInt | None = None
+    owner_id: Count | None = None
     telegram_api: WebAddress = "https://api.telegram.org"
     telegram_proxy: Annotated[str, Field(pattern=r"^(http|socks4|socks5)://\S+$")] | None = None
-    dashboard_port: Annotated[NonNegativeInt, Field(le=65535)] = 8765
+    dashboard_port: Annotated[Whole, Field(ge=0, le=65535)] = 8765
     dashboard_url: Annotated[str, Field(pattern=r"^https://\S+$")] | None = None
     heartbeat_url: WebAddress | None = None
 

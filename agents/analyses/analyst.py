@@ -44,7 +44,7 @@ class Analyst:
         async with look_at(self.office, project, f"analysis-{project.id}") as site:
             base = self.report.base or await site.base()
             await self._store(base=base)
-            previous = await reports.last_done(self.office.db, self.report)
+            previous = await reports.last(self.office.db, self.report, Progress.DONE)
             if previous and self._would_repeat(previous):
                 async with self.office.db.transaction() as tx:
                     reason = phrase("The code has not changed since report {report}.", report=previous.id)

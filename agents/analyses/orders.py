@@ -47,16 +47,24 @@ async def analyse(
     subject = subject.model_copy(update={"project_id": project.id, "question": subject.question.strip()})
     if subject.focus is Focus.GROWTH:
         metrics_command(project)
-    await _check(tx, subject)
     address = address if address.channel == OWNER.channel else OWNER
-    report = await reports.add(tx, subject, address, background=background)
+    if (report := await _under_way(tx, subject)) is None:
+        report = await reports.add(tx, subject, address, background=background)
+    elif report.background and not background and subject.depth in (report.depth, Depth.OVERVIEW):
+        # Left to the timer, it would wait for spare quota and then speak only of news.
+        await reports.change(tx, report.id, background=False)
+        await waits.release(tx, holder=report.holder)
+        report = await reports.get(tx, report.id)
+    else:
+        raise AlreadyUnderWay("That analysis is already under way, as report {report}.", report=report.id)
     await events.record(tx, "analysis.asked", project_id=project.id, person_id=actor.id, report_id=report.id)
     if not background:
-        await show(tx, report, ring=False)
+        await show(tx, report, address, ring=False)
     return report
 
 
-async def _check(tx: Tx, subject: Subject) -> None:
+async def _under_way(tx: Tx, subject: Subject) -> Analysis | None:
+    """The same analysis, if it has not ended. Raises if this one cannot be taken."""
     if subject.focus is Focus.QUESTION and not subject.question:
         known = ", ".join(focus for focus in Focus if focus is not Focus.QUESTION)
         raise KinError("Ask a question, or name a focus: {known}.", known=known)
@@ -65,9 +73,10 @@ async def _check(tx: Tx, subject: Subject) -> None:
     unfinished = await reports.unfinished(tx)
     for other in unfinished:
         if (other.project_id, other.focus, other.question) == (subject.project_id, subject.focus, subject.question):
-            raise AlreadyUnderWay("That analysis is already under way, as report {report}.", report=other.id)
+            return other
     if len(unfinished) >= MAX_UNFINISHED:
         raise KinError("{most} analyses are already waiting. Let some finish first.", most=MAX_UNFINISHED)
+    return None
 
 
 async def stop_analysis(tx: Tx, actor: Person, report_id: int | str) -> None:

@@ -8,6 +8,7 @@ from storage.people import Person
 from storage.phrases import Phrase
 from storage.record import Record
 from storage.reports import Analysis, Depth, Focus, Progress, Standing, StoredFinding
+from storage.waits import Reason
 
 
 class ReportView(Record):
@@ -17,6 +18,7 @@ class ReportView(Record):
     depth: Depth
     question: str
     status: Progress
+    waiting: Reason | None
     reason: Phrase | None
     commit: str | None
     summary: str

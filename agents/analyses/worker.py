@@ -12,7 +12,7 @@ from agents.rights import Right, may
 from agents.runner import Parked, Runner
 from agents.workers import Jobs, Worker, keep_running
 from storage import outbox, people, reports, waits
-from storage.db import Tx
+from storage.db import Database, Tx
 from storage.events import Event
 from storage.phrases import KinError, Phrase
 from storage.reports import Progress
@@ -66,9 +66,7 @@ class Analyses:
         except Exception as error:
             await self._fail(report_id, explained(error, f"The analysis {report_id}"))
         finally:
-            report = await reports.get(self._db, report_id)
-            if report.ended_at and report.session:  # It was kept only to go on after an interruption.
-                await forget_session(report.session)
+            await forget_transcripts(self._db)
 
     async def _requeue(self, report_id: int) -> None:
         async with self._db.transaction() as tx:
@@ -79,8 +77,18 @@ class Analyses:
     async def _fail(self, report_id: int, why: Phrase) -> None:
         async with self._db.transaction() as tx:
             if not (report := await reports.get(tx, report_id)).ended_at:
+                before = await reports.last(tx, report, Progress.DONE, Progress.SKIPPED, Progress.FAILED)
                 await orders.end(tx, report, Progress.FAILED, why)
-                await orders.show(tx, report)
+                if not (report.background and before and before.reason == why):  # The digest names a repeat.
+                    await orders.show(tx, report)
+
+
+async def forget_transcripts(db: Database) -> None:
+    """They are kept only to go on after an interruption."""
+    for report in await reports.with_sessions(db):
+        await forget_session(report.session or "")
+        async with db.transaction() as tx:
+            await reports.change(tx, report.id, session=None)
 
 
 async def _on_stop(tx: Tx, event: Event) -> None:

@@ -12,10 +12,12 @@ from storage.home import Home
 from storage.phrases import KinError
 
 MAX_SOURCE = 2000
+STRUCK_LOGIN = "[secret]@"
+"""What is left of a login that was sent in the chat."""
 
 _URL = re.compile(r"(https?|ssh|git)://([^/\s]*@)?[\w\[][^\s@/]*/\S+|file:///\S+|\w[\w.-]*@\w[\w.-]*:[^\s:-]\S*")
 _MEANT_AS_URL = re.compile(r"-|[\w+.-]*(::|://)|[^/\s]+@[^/\s]+:")
-_LOGIN = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|(?<=://)[^/:]*:[^/]*@")
+_LOGIN = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|(?<=://)([^/:]*:[^/]*|\[secret\])@")
 
 
 def is_url(source: str) -> bool:
@@ -73,12 +75,17 @@ async def fetch(url: str, to: Path) -> None:
         raise KinError("{path} already holds something else. Give the project another id.", path=to)
     await asyncio.to_thread(delete, beside(to))
     try:
-        await clone(url, beside(to))
+        await clone(url.replace(STRUCK_LOGIN, ""), beside(to))
         beside(to).rename(to)
     except KinError as error:
-        raise KinError(
-            "Cannot clone {url}. {cause}", url=without_login(url), cause=_hide_login(str(error), url)
-        ) from None
+        about = {"url": without_login(url), "cause": _hide_login(str(error), url)}
+        if STRUCK_LOGIN in url:
+            raise KinError(
+                "Cannot clone {url}. {cause}\nKin uses no login that was sent in the chat. "
+                "Give git an SSH key or a credential helper on Kin's machine.",
+                **about,
+            ) from None
+        raise KinError("Cannot clone {url}. {cause}", **about) from None
     finally:
         await asyncio.shield(asyncio.to_thread(delete, beside(to)))
 

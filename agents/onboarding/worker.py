@@ -15,7 +15,7 @@ from agents.runner import Parked, Runner
 from agents.workers import Jobs, Worker, keep_running
 from agents.workspace.adoption import find_repository, init
 from agents.workspace.repository import Repository
-from storage import onboardings, waits
+from storage import onboardings, people, waits
 from storage.approvals import Approval
 from storage.db import Tx
 from storage.events import Event
@@ -127,8 +127,9 @@ async def _decided(tx: Tx, approval: Approval) -> None:
 
 
 async def _stop(tx: Tx, event: Event) -> None:
-    if not may(await stages.actor(tx, event.person_id), Right.OWN):
-        return
+    """A card that waits is left, and so is a repository that is all but made."""
+    actor = await people.get(tx, event.person_id or 0)
     for one in await onboardings.unfinished(tx):
-        if one.task_id is None or one.stage is Stage.READING:
+        running = one.stage in WORKING and one.stage is not Stage.CREATING
+        if actor and may(actor, Right.OWN) and running and one.opened_at <= event.at:
             await stages.fail(tx, one, phrase("Stopped."))

@@ -8,6 +8,7 @@ from agents.analyses.orders import analyse, subject_of
 from agents.backlog import add_note
 from agents.schedules.changes import propose
 from agents.schedules.entries import valid_spec
+from agents.schedules.wishes import Wish, grant
 from storage import outbox
 from storage.backlog import Search
 from storage.db import Tx
@@ -56,6 +57,9 @@ def spec_from_words(cron: str, action: str, text: str, *, once: bool = False, de
 
 
 async def _schedule(config: Config, tx: Tx, request: Request, wanted: Schedule) -> None:
+    if (verb := wanted.action.strip().lower()) in list(Wish):
+        await grant(tx, config.now, request, Wish(verb), wanted.project, wanted.text)
+        return
     if not wanted.cron:
         kind = "digest" if wanted.action == Act.DIGEST else "schedules"
         await outbox.post(tx, request.address, kind, page=0, project_id=wanted.project)

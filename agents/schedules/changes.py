@@ -90,7 +90,8 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
     spec = Proposed.model_validate(approval.data).spec
     schedule = await add_schedule(tx, actor, approval.project_id, spec, paused=False)
     if spec.once:  # Approved after its moment, it runs now rather than a year later.
-        await schedules.change(tx, schedule.id, since=approval.created_at)
+        ran = any((run.due_at or 0) > approval.created_at for run in await schedules.runs(tx, schedule.id, 1))
+        await schedules.change(tx, schedule.id, since=approval.created_at, paused=ran)  # A twin card may have run it.
     await show(tx, schedule, approval.address, ring=False)
 
 
@@ -104,7 +105,8 @@ async def _update(tx: Tx, actor: Person, schedule: Schedule, spec: Spec, paused:
     # What fell due during a pause, or under another expression, was not missed.
     afresh = schedule.paused or spec.cron != schedule.spec.cron
     since = max(schedule.since, time.time()) if afresh else schedule.since
-    await schedules.change(tx, schedule.id, spec=spec, paused=paused, since=since)
+    zone = None if afresh else schedule.zone
+    await schedules.change(tx, schedule.id, spec=spec, paused=paused, since=since, zone=zone)
     kind = "changed" if spec != schedule.spec else "paused" if paused else "resumed"
     await _record(tx, actor, schedule, f"schedule.{kind}")
     return await schedules.get(tx, schedule.id)

@@ -5,6 +5,7 @@ import time
 from agents.approvals import waiting_for
 from agents.budgets import WARN_AT, BudgetView, budget_view
 from agents.rights import Right, may
+from agents.schedules.views import run_view
 from agents.views import TaskLine, scope, task_line
 from storage import projects, runs, schedules, task_news, tasks
 from storage.approvals import Approval
@@ -49,11 +50,15 @@ class Digest(Record):
 
     @property
     def has_news(self) -> bool:
-        """Routine spending is no news, and a quiet project is news only once."""
+        return self.rings or bool(self.waiting)
+
+    @property
+    def rings(self) -> bool:
+        """Not for routine spending, nor for what was already waiting or quiet at the last digest."""
         budget = self.budget
         short = budget and budget.month_budget and budget.month_usd >= WARN_AT * budget.month_budget
         return bool(
-            self.waiting
+            any(one.created_at > self.since for one in self.waiting)
             or self.finished
             or self.tickets
             or (short and self.spent_usd)
@@ -103,7 +108,7 @@ async def _not_run(db: Reader, shown: Scope, since: float, until: float) -> tupl
     known = {one.id: one for one in await schedules.listed(db, shown) if one.spec.action is not Act.DIGEST}
     return tuple(
         NotRun(schedule_id=schedule.id, name=schedule.name, missed=run.outcome is Outcome.MISSED, reason=run.reason)
-        for run in await schedules.passed_over(db, since, until)
+        for run in [await run_view(db, run) for run in await schedules.passed_over(db, since, until)]
         if run.reason and (schedule := known.get(run.schedule_id))
     )
 

@@ -36,7 +36,9 @@ async def fire_due(tx: Tx, settings: Settings, schedule_id: int, now: float) -> 
         reason = phrase("Kin was not running, and missed its runs from {first}.", first=first)
         await _record(tx, KIN, schedule, owed.missed, now, Result(outcome=Outcome.MISSED, reason=reason))
     if owed.run is not None:
-        await _record(tx, KIN, schedule, owed.run, now, await _by_the_clock(tx, settings, schedule, now))
+        result = await _by_the_clock(tx, settings, schedule, now)
+        await _tell_trouble(tx, schedule, result)
+        await _record(tx, KIN, schedule, owed.run, now, result)
         if schedule.spec.once:
             await _retire(tx, schedule)
 
@@ -72,14 +74,16 @@ async def _by_the_clock(tx: Tx, settings: Settings, schedule: Schedule, now: flo
     except AlreadyUnderWay as error:
         return Result(outcome=Outcome.SKIPPED, reason=error.phrase)
     except Exception as error:
-        reason = explained(error, f"The schedule {schedule.id}")
+        return Result(outcome=Outcome.FAILED, reason=explained(error, f"The schedule {schedule.id}"))
+
+
+async def _tell_trouble(tx: Tx, schedule: Schedule, result: Result) -> None:
+    """A failure is told when its cause is new. A skip is told only of a one-off, which gets no other chance."""
     last = await schedules.runs(tx, schedule.id, 1)
-    if not last or last[0].reason != reason:
-        notice = phrase(
-            "The schedule {id} ({name}) could not run. {cause}", id=schedule.id, name=schedule.name, cause=reason
-        )
-        await outbox.notify(tx, OWNER, notice)
-    return Result(outcome=Outcome.FAILED, reason=reason)
+    new_failure = result.outcome is Outcome.FAILED and not (last and last[0].reason == result.reason)
+    if new_failure or (result.reason and schedule.spec.once):
+        about = {"id": schedule.id, "name": schedule.name, "cause": result.reason}
+        await outbox.notify(tx, OWNER, phrase("The schedule {id} ({name}) could not run. {cause}", **about))
 
 
 async def _why_not(tx: Tx, schedule: Schedule) -> Phrase | None:
@@ -121,9 +125,11 @@ async def _perform(tx: Tx, settings: Settings, actor: Person, schedule: Schedule
             await outbox.post(tx, OWNER, "reminder", project_id=schedule.project_id, text=spec.text)
         case Act.DIGEST:
             since = await schedules.last_told(tx, schedule.id) or min(schedule.created_at, now - DAY)
-            if unattended and not (await digest(tx, settings, actor, schedule.project_id, since, now)).has_news:
+            news = await digest(tx, settings, actor, schedule.project_id, since, now)
+            if unattended and not news.has_news:
                 return Result(outcome=Outcome.NO_NEWS)
-            await outbox.post(tx, OWNER, "digest", project_id=schedule.project_id, since=since, until=now)
+            ring = news.rings or not unattended
+            await outbox.post(tx, OWNER, "digest", ring=ring, project_id=schedule.project_id, since=since, until=now)
     return Result(outcome=Outcome.SENT)
 
 

@@ -11,6 +11,7 @@ from storage import reports, schedules, tasks
 from storage.db import Reader
 from storage.people import Person
 from storage.schedules import Run, Schedule, Spec
+from storage.waits import Reason
 
 RUNS_SHOWN = 5
 
@@ -18,6 +19,7 @@ RUNS_SHOWN = 5
 class RunView(Run):
     status: str
     """That of the task or report which it started, or else its outcome."""
+    waiting: Reason | None
 
 
 class ScheduleView(Spec):
@@ -64,13 +66,13 @@ async def export_schedules(db: Reader, person: Person, project_id: str | None = 
 
 
 async def run_view(db: Reader, run: Run) -> RunView:
-    status, reason = str(run.outcome), run.reason
+    status, reason, waiting = str(run.outcome), run.reason, None
     if run.task_id:
         status = (await tasks.get(db, run.task_id)).shown_status
     if run.report_id:
         report = await reports.get(db, run.report_id)
-        status, reason = report.status, report.reason
-    return RunView.model_validate(dict(run, status=status, reason=reason))
+        status, reason, waiting = report.status, report.reason, report.waiting
+    return RunView.model_validate(dict(run, status=status, reason=reason, waiting=waiting))
 
 
 async def _readable(db: Reader, person: Person, key: int | str) -> Schedule:

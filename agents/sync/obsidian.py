@@ -9,6 +9,7 @@ import hashlib
 import time
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -134,7 +135,9 @@ def _is_blocked(folder: Path, name: PurePosixPath) -> bool:
 
 def _own_text(path: Path, name: PurePosixPath) -> str | None:
     """None unless the file is exactly as Kin wrote it."""
-    text = path.read_text("utf-8", "replace") if path.is_file() else ""
+    text = ""
+    with suppress(PermissionError):  # Kin can read what it wrote.
+        text = path.read_text("utf-8", "replace") if path.is_file() else ""
     unsealed = OPENING + text.removeprefix(OPENING).partition("\n")[2]
     return text if text == _sealed(name, unsealed) else None
 

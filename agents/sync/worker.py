@@ -54,7 +54,7 @@ class Forges:
                     await forges.add(tx, project_id, "", 0, 0)
             return None
         now = time.time()
-        polling = now >= known.poll_at
+        polling = not now < known.poll_at <= now + LONGEST_PAUSE  # Any later, and the clock was set back.
         if now < known.limited_until:
             return known.limited_until
         if not polling and (known.failures or not await self._has_news(known)):

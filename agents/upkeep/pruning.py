@@ -3,15 +3,22 @@
 import asyncio
 import shutil
 import time
-from collections.abc import Awaitable, Callable
-from typing import Literal
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
+from loguru import logger
+
+from agents.analyses.worker import forget_transcripts
+from agents.checkouts import clear_abandoned
 from agents.departments import CURSOR
 from agents.engine.transcripts import forget_session
 from agents.office import Office
 from agents.pipeline.closing import clear_worktrees
-from storage import inbox, outbox, pruning, runs, state, tasks
+from storage import inbox, outbox, pruning, runs, schedules, state, tasks
 from storage.db import Database, Tx
+from storage.home import Home
 
 DAY = 86400
 INBOX_DAYS = 7
@@ -20,16 +27,29 @@ TASK_LOGS_DAYS = 30
 OUTBOX_DAYS = 90
 ATTACHMENTS_DAYS = 90
 EVENTS_DAYS = 365
+SCHEDULE_RUNS_DAYS = 90
+CHECKOUTS_DAYS = 7
+LOOSE_FILES_DAYS = {"logs/onboarding-*/*": 30, "shown/*": 30, "deploys/*/*/*.log": 90}
 
 
 async def prune(office: Office) -> None:
-    now = time.time()
-    await _events(office.db, now - MOVES_DAYS * DAY, now - EVENTS_DAYS * DAY)
-    await _by_time(office.db, "inbox", inbox.prune, now - INBOX_DAYS * DAY)
-    await _by_time(office.db, "outbox", outbox.prune, now - OUTBOX_DAYS * DAY)
-    await _attachments(office, now - ATTACHMENTS_DAYS * DAY)
-    await _logs_and_transcripts(office, now - TASK_LOGS_DAYS * DAY)
-    await _worktrees(office)
+    """A part that fails is logged and tried again the next day. The others go on."""
+    db, home, now = office.db, office.home, time.time()
+    parts = (
+        partial(_events, db, now - MOVES_DAYS * DAY, now - EVENTS_DAYS * DAY),
+        partial(_by_time, db, "inbox", inbox.prune, now - INBOX_DAYS * DAY),
+        partial(_by_time, db, "outbox", outbox.prune, now - OUTBOX_DAYS * DAY),
+        partial(_by_time, db, "schedule_runs", schedules.prune, now - SCHEDULE_RUNS_DAYS * DAY),
+        partial(_attachments, office, now - ATTACHMENTS_DAYS * DAY),
+        partial(_logs_and_transcripts, office, now - TASK_LOGS_DAYS * DAY),
+        partial(forget_transcripts, db),
+        partial(asyncio.to_thread, _loose_files, home, now),
+        partial(clear_abandoned, office, now - CHECKOUTS_DAYS * DAY),
+        partial(_worktrees, office),
+    )
+    for part in parts:
+        with logger.catch(message="A part of the day's pruning failed"):
+            await part()
 
 
 async def _events(db: Database, moves_before: float, others_before: float) -> None:
@@ -43,7 +63,7 @@ async def _events(db: Database, moves_before: float, others_before: float) -> No
 
 
 async def _by_time(
-    db: Database, table: Literal["inbox", "outbox"], forget: Callable[[Tx, float], Awaitable[None]], before: float
+    db: Database, table: pruning.Timed, forget: Callable[[Tx, float], Awaitable[None]], before: float
 ) -> None:
     reached = 0.0
     while reached < before:
@@ -53,15 +73,35 @@ async def _by_time(
 
 
 async def _attachments(office: Office, before: float) -> None:
-    in_use, after = await pruning.files_in_use(office.db, before), 0
-    while batch := await pruning.messages_with_files(office.db, after, before):
-        after = batch[-1].id
-        for message in (one for one in batch if in_use.isdisjoint(one.attachments)):
-            for path in message.attachments:
-                if path.is_relative_to(office.home.root):  # Anywhere else, it is the owner's own file.
-                    await asyncio.to_thread(path.unlink, missing_ok=True)
-            async with office.db.transaction() as tx:
-                await pruning.detach(tx, message.id)
+    """Those of the team's messages, and clients' pictures."""
+    in_use = await pruning.files_in_use(office.db, before)
+    for table in pruning.WITH_FILES:
+        after = 0
+        while batch := await pruning.with_files(office.db, table, after, before):
+            after = batch[-1].id
+            for message in (one for one in batch if in_use.isdisjoint(one.files)):
+                # Anywhere else, it is the owner's own file.
+                own = [path for path in message.files if path.is_relative_to(office.home.root)]
+                await asyncio.to_thread(_unlink, own)
+                async with office.db.transaction() as tx:
+                    await pruning.detach(tx, table, message.id)
+
+
+def _loose_files(home: Home, now: float) -> None:
+    for pattern, days in LOOSE_FILES_DAYS.items():
+        old = [path for path in home.root.glob(pattern) if path.lstat().st_mtime < now - days * DAY]
+        _unlink(old)
+        for folder in {path.parent for path in old}:
+            with suppress(OSError):  # It is not empty.
+                folder.rmdir()
+
+
+def _unlink(paths: Iterable[Path]) -> None:
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            logger.warning("Cannot delete {}: {}", path, error.strerror)
 
 
 async def _logs_and_transcripts(office: Office, before: float) -> None:

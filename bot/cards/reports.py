@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from agents.analyses.views import ReportView, list_reports, report_view
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Text, bold, joined, lines, paragraphs, rows, text
-from bot.cards.figures import moment, money, short
+from bot.cards.figures import moment, money, short, waiting
 from bot.cards.paging import Page
 from bot.locales.words import Words
 from storage.outbox import Post
@@ -34,6 +34,8 @@ def _heading(words: Words, view: ReportView) -> str:
 
 
 def standing(words: Words, view: ReportView) -> str:
+    if view.waiting:
+        return waiting(words, view.waiting)
     if view.status is not Progress.DONE:
         return {
             Progress.QUEUED: words.t("queued"),

@@ -10,7 +10,7 @@ from agents.schedules.views import RunView, ScheduleView, list_schedules, schedu
 from bot.cards.approval import choice_buttons, decision_line
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, rows, styled, text
-from bot.cards.figures import moment, short
+from bot.cards.figures import moment, short, waiting
 from bot.cards.paging import Page
 from bot.cards.reports import focus_name
 from bot.locales.words import Words
@@ -57,7 +57,7 @@ def run_line(words: Words, run: RunView, zone: ZoneInfo) -> str:
         "done": words.t("done"),
         "stopped": words.t("stopped"),
         "cancelled": words.t("cancelled"),
-    }.get(run.status, words.t("under way"))
+    }.get(run.status, waiting(words, run.waiting) if run.waiting else words.t("under way"))
     started = run.task_id or (words.t("report {report}", report=run.report_id) if run.report_id else "")
     reason = short(words.say(run.reason), 200) if run.reason else ""
     return " · ".join(filter(None, [moment(run.due_at or run.at, zone), result, started, reason]))

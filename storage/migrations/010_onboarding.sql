@@ -6,5 +6,6 @@ CREATE TABLE onboardings (
     address   JSON TEXT NOT NULL,
     task_id   TEXT UNIQUE REFERENCES tasks,
     stage     TEXT NOT NULL,
-    draft     JSON TEXT NOT NULL
+    draft     JSON TEXT NOT NULL,
+    opened_at REAL NOT NULL
 );

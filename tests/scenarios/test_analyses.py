@@ -1,15 +1,20 @@
 """Analyses: the report, its repeat, its tasks, and ending one."""
 
+import time
+
 from agents.analyses.views import report_view
 from agents.engine.transcripts import config_folder
 from agents.schedules.changes import add_schedule
 from agents.schedules.cron import upcoming
+from agents.schedules.digest import digest
 from agents.schedules.entries import valid_spec
 from agents.schedules.firing import fire_due
 from agents.schedules.views import list_runs
 from bot.demo.model import answer, tool
-from storage import outbox, tasks
+from storage import account, outbox, tasks
+from storage.account import Hold
 from storage.people import LOCAL
+from storage.waits import Reason
 from tests.company import Held, done
 from tests.waiting import until
 
@@ -111,3 +116,20 @@ async def test_the_marketer_reads_the_metrics_of_the_merged_commit_as_material(c
     owner.write("/analyse growth")
     assert "no database" in (await owner.sees("ended with code 3", button="Retry")).text
     assert len(model.asked("marketer")) == 1
+
+
+async def test_a_timed_analysis_tells_its_trouble_once_and_a_parked_one_says_why(company):
+    repo = await company.add_project()
+    away = repo.rename(repo.with_name("away"))
+    for _ in range(2):
+        assert (await by_the_clock(company, action="analyse", focus="tests")).status == "failed"
+    assert [post.kind for post in await outbox.since(company.db, ["owner"], 0)].count("report") == 1
+    news = await digest(company.db, company.office.config.now, LOCAL, until=time.time() + 10**9, since=1)
+    assert str(repo) in str(news.not_run[0].reason)
+
+    away.rename(repo)
+    async with company.db.transaction() as tx:
+        now = time.time()
+        await account.save_hold(tx, Hold(reason=Reason.USAGE_LIMIT, until=now + 999, failures=1, changed_at=now))
+    company.owner.write("/analyse shop tests")
+    await company.owner.sees("waiting for the usage limit to reset", button="Stop")

@@ -37,6 +37,7 @@ async def test_a_plain_folder_is_tried_surveyed_and_added_only_as_its_card_shows
     assert ".env" not in git(folder, "ls-files")
     assert await projects.active(company.db) == []
 
+    await owner.sees("Nothing is running", after=owner.write("/stop"))  # A card that waits is not running.
     await owner.tap(card, "Change")
     changed = owner.write("Id = tea\ngates.test = make test && echo ok")
     card = await owner.sees("✓ test: make test && echo ok", button="Drop", after=changed)
@@ -58,8 +59,9 @@ async def test_a_url_is_cloned_without_showing_its_login_and_the_work_outlives_a
     first, second = Held(SURVEY), Held(SURVEY)
     company.model.script("survey", first, second)
     async with TestServer(site) as server:
-        owner.write(f"/add http://me:canary@127.0.0.1:{server.port}/missing.git")
+        owner.write(f"/add http://canary0123456789abcdef@127.0.0.1:{server.port}/missing.git")
         refusal = await owner.sees("Cannot clone")
+        assert "credential helper" in refusal.text
         owner.write(f"/add http://me:canary@127.0.0.1:{server.port}/tea.git")
         await first.reached.wait()
     await company.stop()
@@ -70,6 +72,8 @@ async def test_a_url_is_cloned_without_showing_its_login_and_the_work_outlives_a
     await owner.sees("tea · not taken on\nStopped.")
     await owner.sees("Nothing is running")
 
+    assert "canary" not in str([tuple(row) for row in await company.db.rows("SELECT * FROM messages")])
+    assert "secret" not in git(Path.home() / "Projects/tea", "remote", "get-url", "origin")
     assert "canary" not in refusal.text + (company.home.root / "secrets.json").read_text()
     assert [path.name for path in (Path.home() / "Projects").iterdir()] == ["tea"]
     assert await projects.active(company.db) == []

@@ -4,10 +4,14 @@ import time
 
 from agents.engine.transcripts import config_folder
 from agents.pipeline import steering
+from agents.schedules.firing import run_now
 from agents.upkeep.daily import DAILY_KEPT
 from agents.upkeep.pruning import DAY, prune
+from agents.workspace.repository import Repository
+from agents.workspace.worktree import Worktree
 from bot.demo.model import tool
-from storage import events, messages, pruning
+from storage import conversations, events, messages, pruning
+from storage.conversations import Author, Fate
 from storage.messages import NewMessage
 from storage.outbox import OWNER
 from storage.people import LOCAL
@@ -29,30 +33,45 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     await until(lambda: db.value("SELECT closed FROM tasks"))
     await company.stop()
     old, waiting, outside = home.root / "uploads/old", home.root / "uploads/waiting", tmp_path / "own"
-    write_files(tmp_path, dict.fromkeys((old, waiting, outside), "x"))
+    stuck = home.root / "uploads/stuck"
+    seen, unseen = home.root / "clients/1/seen.jpg", home.root / "clients/1/unseen.jpg"
+    logs = [home.root / name for name in ("logs/onboarding-1/test.log", "deploys/shop/1/deploy.log", "shown/x.diff")]
+    write_files(tmp_path, dict.fromkeys((old, waiting, outside, seen, unseen, *logs), "x"))
     async with db.transaction() as tx:
-        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(old, outside)), None)
+        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(stuck, old, outside)), None)
         await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(waiting,)), 1)
         await events.record(tx, "not.followed")
+        client = await conversations.add(tx, "shop", "Ann", "en")
+        for picture, fate in ((seen, Fate.PASSED), (unseen, Fate.PENDING)):
+            await conversations.say(tx, client, Author.CLIENT, "", fate, picture=picture)
+        for _ in range(3):
+            await run_now(tx, company.office.config.now, LOCAL, "morning-digest")
+    await Worktree(Repository(company.repo), home.root / "worktrees/question-1.look/code").show("main")
 
     def traces():
         return [*config_folder().glob("projects/*/*.jsonl"), *home.root.glob("tasks/*/logs/*")]
 
     before, posts = await kinds(db), await db.value("SELECT count(*) FROM outbox")
     await prune(company.office)
-    assert await kinds(db) == before and len(traces()) >= 2 and old.exists()
+    assert await kinds(db) == before and len(traces()) >= 2
+    assert all(path.exists() for path in (old, seen, *logs, home.root / "worktrees/question-1.look"))
 
     monkeypatch.setattr(time, "time", lambda: clock() + 31 * DAY)
     await prune(company.office)
     assert before - await kinds(db) == {"run.acted"}
     assert not traces() and not await db.value("SELECT count(*) FROM inbox")
 
+    assert len(company.git("worktree", "list").splitlines()) == 1 and not any(home.root.glob("worktrees/*"))
+
     monkeypatch.setattr(time, "time", lambda: clock() + 400 * DAY)
+    stuck.mkdir()  # It cannot be unlinked, and must not keep the rest from going.
     await prune(company.office)
     left = await kinds(db)
     assert {"approval.asked", "approval.decided", "task.merged", "not.followed"} <= left and "step.done" not in left
     assert 0 < await db.value("SELECT count(*) FROM outbox") < posts
     assert (old.exists(), waiting.exists(), outside.exists()) == (False, True, True)
+    assert (seen.exists(), unseen.exists(), any(path.exists() for path in logs)) == (False, True, False)
+    assert await db.value("SELECT count(*) FROM schedule_runs") == 1
 
 
 async def test_the_daily_round_backs_up_and_clears_a_worktree_only_once_its_work_is_saved(company):

@@ -51,6 +51,24 @@ async def test_a_schedule_in_words_needs_a_tap_and_can_be_paused_and_run(company
     await owner.sees("1. Digest", button="Recipes", after=owner.write("/schedules"))
 
 
+async def test_words_pause_and_run_a_schedule_but_only_a_tap_switches_it_on_or_removes_it(company):
+    owner = company.owner
+    async with company.db.transaction() as tx:
+        for text in ("Send the invoices", "Pay the rent"):
+            await add_schedule(tx, LOCAL, None, valid_spec(cron="@yearly", action="remind", text=text))
+    wishes = [("pause", "reminders"), ("pause", "invoice reminder"), ("resume", "2"), ("run", "rent"), ("remove", "#3")]
+    actions = [{"kind": "schedule", "action": action, "text": text} for action, text in wishes]
+    company.model.script("intake", answer(reply="", actions=actions))
+    owner.write("tidy my reminders")
+
+    await owner.sees("Which schedule")
+    await owner.sees("Reminder\nPay the rent")
+    await owner.sees("Schedule 2 is switched off", button="Switch on")
+    await owner.tap(await owner.sees("Schedule 3 is switched off", button="Remove"), "Remove")
+    await owner.sees("Schedule 3 is gone")
+    assert [(one.id, one.paused) for one in await schedules.listed(company.db)] == [(1, False), (2, True)]
+
+
 async def test_the_timer_fires_what_another_process_stored_and_follows_the_zone(company):
     async with company.db.transaction() as tx:
         late = await add_schedule(

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from storage import messages, state
+from storage import checks, messages, state, tasks
 from storage.backups import back_up
+from storage.checks import Check
 from storage.db import open_database
 from storage.home import Home
 from storage.messages import NewMessage
@@ -17,6 +18,7 @@ from storage.phrases import KinError
 from storage.restoring import restore
 from storage.schema import migrate
 from storage.snapshots import snapshot
+from storage.tasks import NewTask
 from tests.company import kin
 from tests.repos import write_files
 
@@ -34,6 +36,8 @@ async def test_a_backup_taken_during_writes_restores_into_an_empty_home(db, home
     write_files(home.root, KEPT | LEFT_OUT)
     async with db.transaction() as tx:
         await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(home.root / "uploads/photo.png",)), 1)
+        task = await tasks.add(tx, NewTask(project_id=None, title="Plan", brief=""), 0)
+        await checks.add(tx, task.id, Check(base="", head="", commit="", files=(), diff=home.root / "tasks/x.diff"))
     archive, count = tmp_path / "kin.zip", 0
     backing_up = asyncio.create_task(kin("backup", archive))
     while not backing_up.done():
@@ -52,6 +56,7 @@ async def test_a_backup_taken_during_writes_restores_into_an_empty_home(db, home
     async with open_database(new / "kin.db") as restored:
         assert await state.get(restored, "left") == await state.get(restored, "right") > 0
         assert (await messages.pending(restored))[0].attachments == (new / "uploads/photo.png",)
+        assert (await checks.latest(restored, task.id)).diff == new / "tasks/x.diff"
         assert await restored.value("PRAGMA journal_mode") == "wal"
 
 

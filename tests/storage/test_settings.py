@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from agents.projects import valid_settings
 from storage.phrases import KinError
 from storage.secrets import Secrets, redact
 from storage.settings import Config
@@ -38,6 +39,7 @@ def test_blanks_mean_the_default_and_a_phones_dash_or_capital_is_understood(home
         (b"budgets: {tsak: 1}", "budgets.tsak: no such setting"),
         (b"budgets: {task: -1}", "budgets.task"),
         (b"budgets: {task: yes}", "budgets.task: must be a number"),
+        (b"limits: {agents: on}", "limits.agents: must be a number"),
         (b"budgets: {month: .inf}", "budgets.month"),
         (b"quiet_hours: 22:00", "write it as 22:00-08:00"),
         (b"_env_prefix: X", "no setting"),
@@ -82,3 +84,11 @@ def test_secrets_are_private_struck_from_text_and_never_overwritten_when_damaged
     with pytest.raises(KinError, match="damaged"):
         secrets.put("forge", "new")
     assert home.secrets.read_text() == "{"
+
+
+@pytest.mark.parametrize("value", [True, "inf", float("nan")])
+def test_a_projects_numbers_are_ordinary_ones(value):
+    wrong = dict.fromkeys(("task_budget", "day_budget", "gate_minutes", "priority"), value)
+    with pytest.raises(KinError) as refusal:
+        valid_settings(wrong | {"autonomy": {"max_lines": value}})
+    assert all(f"{name}:" in str(refusal.value) for name in (*wrong, "max_lines"))

@@ -5,8 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from agents.analyses import orders
+from agents.approvals import APPROVE, ask
 from agents.projects import add_project, change_setting, valid_settings
-from agents.schedules.changes import add_schedule, set_paused
+from agents.schedules.changes import add_schedule, carry_out, propose, set_paused
 from agents.schedules.cron import upcoming
 from agents.schedules.digest import DAY
 from agents.schedules.entries import valid_spec
@@ -14,10 +16,12 @@ from agents.schedules.firing import fire_due, run_now
 from agents.schedules.recipes import add_recipe, recipes
 from agents.schedules.views import list_runs, list_schedules
 from agents.team.roster import Rosters
-from storage import outbox, schedules, tasks
+from storage import approvals, outbox, schedules, tasks, waits
+from storage.approvals import Proposal
 from storage.people import KIN, LOCAL, Person
-from storage.phrases import Forbidden, KinError
+from storage.phrases import Forbidden, KinError, phrase
 from storage.settings import Settings
+from storage.waits import Reason, Wait
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -142,3 +146,34 @@ async def test_recipes_arrive_switched_off_with_the_owners_changes_and_a_broken_
         await add_recipe(tx, rosters, LOCAL, "shop", "weekly-tests")
     with pytest.raises(KinError, match=r"mine.yaml, line 2: .*bad hour"):
         await add_recipe(tx, rosters, LOCAL, "shop", "mine")
+
+
+async def test_a_digest_does_not_ring_again_for_what_still_waits(tx):
+    default = await schedules.get(tx, "morning-digest")
+    await ask(tx, Proposal(kind="question", prompt=phrase("Well?"), choices=(APPROVE,)))
+    for day in (1, 2, 3):
+        await fire_due(tx, Settings(timezone=ZoneInfo("UTC")), default.id, default.since + day * DAY)
+    assert [post.ring for post in await posts(tx, "digest")] == [True, False, False]
+
+
+async def test_a_one_off_is_never_skipped_in_silence_nor_run_twice_for_two_cards(tx):
+    spec = valid_spec(cron="0 9 1 1 *", action="task", text="Renew the certificate", once=True)
+    for _ in range(2):
+        await propose(tx, LOCAL, "shop", spec, BERLIN, outbox.OWNER)
+    await change_setting(tx, LOCAL, "shop", "paused", True)
+    for card in await approvals.pending(tx):
+        await carry_out(tx, card.model_copy(update={"choice": APPROVE.key, "decided_by": LOCAL.id}))
+        made = await schedules.get(tx, "task")
+        await fire_due(tx, Settings(timezone=BERLIN), made.id, card.created_at + 400 * DAY)
+    assert await statuses(tx, made.id) == ["skipped"]
+    [notice] = await posts(tx, "notice")
+    assert "is paused" in str(notice.args)
+
+
+async def test_asking_for_an_analysis_that_a_timer_started_takes_it_out_of_the_background(tx):
+    await fire(tx, await daily(tx, action="analyse", focus="security"), "2026-06-01 09:00")
+    await waits.add(tx, Wait(holder="report:1", reason=Reason.USAGE_LIMIT))
+    report = await orders.analyse(tx, LOCAL, orders.subject_of("shop", "security"))
+    assert (report.id, report.background, await waits.holders(tx)) == (1, False, set())
+    with pytest.raises(KinError, match="already under way"):
+        await orders.analyse(tx, LOCAL, orders.subject_of("shop", "security"))
