@@ -3,23 +3,17 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Json
-
 from storage.db import Reader, Tx
 from storage.record import Record
 
 BATCH = 500
 Timed = Literal["inbox", "outbox", "schedule_runs"]
 _TIME_COLUMN = {"inbox": "received_at", "outbox": "created_at", "schedule_runs": "at"}
-WITH_FILES = {
-    "messages": "SELECT id, attachments || '' AS files FROM messages WHERE attachments != '[]'",
-    "client_messages": "SELECT id, json_array(picture) AS files FROM client_messages WHERE picture IS NOT NULL",
-}
 
 
 class Attached(Record):
     id: int
-    files: Json[tuple[Path, ...]]
+    attachments: tuple[Path, ...]
 
 
 async def events_after(tx: Tx, after: int, followed: int, *, moves_before: float, others_before: float) -> int | None:
@@ -52,9 +46,15 @@ async def batch_end(db: Reader, table: Timed, after: float, before: float) -> fl
     return float(await db.value(sql, after, before, BATCH) or before)
 
 
-async def with_files(db: Reader, table: str, after: int, before: float) -> list[Attached]:
-    sql = f"{WITH_FILES[table]} AND id > ? AND created_at < ? ORDER BY id LIMIT ?"
-    return await db.all(Attached, sql, after, before, BATCH)
+async def messages_with_files(db: Reader, after: int, before: float) -> list[Attached]:
+    return await db.all(
+        Attached,
+        "SELECT id, attachments FROM messages WHERE id > ? AND created_at < ? AND NOT pending AND attachments != '[]'"
+        " ORDER BY id LIMIT ?",
+        after,
+        before,
+        BATCH,
+    )
 
 
 async def files_in_use(db: Reader, before: float) -> set[Path]:
@@ -63,16 +63,14 @@ async def files_in_use(db: Reader, before: float) -> set[Path]:
         "SELECT value FROM tasks, json_each(attachments) WHERE NOT closed OR finished_at >= ?1"
         " UNION SELECT value FROM messages, json_each(attachments) WHERE pending OR created_at >= ?1"
         " UNION SELECT value FROM code_questions, json_each(attachments)"
-        " UNION SELECT value FROM tickets, json_each(pictures) WHERE stage NOT IN ('answered', 'closed')"
-        " UNION SELECT picture FROM client_messages"
-        "  WHERE picture IS NOT NULL AND (fate IN ('pending', 'in_hand') OR created_at >= ?1)",
+        " UNION SELECT value FROM tickets, json_each(pictures) WHERE stage NOT IN ('answered', 'closed')",
         before,
     )
     return {Path(row[0]) for row in rows}
 
 
-async def detach(tx: Tx, table: str, message_id: int) -> None:
-    await tx.update(table, message_id, **({"attachments": ()} if table == "messages" else {"picture": None}))
+async def detach(tx: Tx, message_id: int) -> None:
+    await tx.update("messages", message_id, attachments=())
 
 
 async def unpruned_tasks(db: Reader, before: float) -> list[str]:

@@ -73,18 +73,14 @@ async def _by_time(
 
 
 async def _attachments(office: Office, before: float) -> None:
-    """Those of the team's messages, and clients' pictures."""
-    in_use = await pruning.files_in_use(office.db, before)
-    for table in pruning.WITH_FILES:
-        after = 0
-        while batch := await pruning.with_files(office.db, table, after, before):
-            after = batch[-1].id
-            for message in (one for one in batch if in_use.isdisjoint(one.files)):
-                # Anywhere else, it is the owner's own file.
-                own = [path for path in message.files if path.is_relative_to(office.home.root)]
-                await asyncio.to_thread(_unlink, own)
-                async with office.db.transaction() as tx:
-                    await pruning.detach(tx, table, message.id)
+    in_use, after = await pruning.files_in_use(office.db, before), 0
+    while batch := await pruning.messages_with_files(office.db, after, before):
+        after = batch[-1].id
+        for message in (one for one in batch if in_use.isdisjoint(one.attachments)):
+            kins = [path for path in message.attachments if path.is_relative_to(office.home.root)]
+            await asyncio.to_thread(_unlink, kins)  # Anywhere else, it is the owner's own file.
+            async with office.db.transaction() as tx:
+                await pruning.detach(tx, message.id)
 
 
 def _loose_files(home: Home, now: float) -> None:

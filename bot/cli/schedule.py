@@ -49,13 +49,16 @@ async def add(
 
 @schedule.command("list")
 @blocking
-async def list_(project: InProject = None, limit: Limit = 500, offset: Offset = 0, as_json: AsJson = False) -> None:
+async def list_(project: InProject = None, limit: Limit = 200, offset: Offset = 0, as_json: AsJson = False) -> None:
     """List schedules with their next time."""
     from agents.schedules.views import list_schedules
 
     async with database() as db:
         views = await list_schedules(db, settings().zone, LOCAL, project, limit=limit, offset=offset)
-    return say_json(views) if as_json else say_schedules(views)
+    if as_json:
+        return say_json(views)
+    say_schedules(views)
+    return say(f"For any more, add --offset {offset + limit}") if len(views) == limit else None
 
 
 @schedule.command()

@@ -10,11 +10,11 @@ from agents.upkeep.pruning import DAY, prune
 from agents.workspace.repository import Repository
 from agents.workspace.worktree import Worktree
 from bot.demo.model import tool
-from storage import conversations, events, messages, pruning
-from storage.conversations import Author, Fate
+from storage import conversations, events, messages, pruning, tickets
 from storage.messages import NewMessage
 from storage.outbox import OWNER
 from storage.people import LOCAL
+from storage.tickets import Report
 from tests.company import SHOP_GATES, Held, done
 from tests.repos import write_files
 from tests.waiting import until
@@ -34,16 +34,16 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     await company.stop()
     old, waiting, outside = home.root / "uploads/old", home.root / "uploads/waiting", tmp_path / "own"
     stuck = home.root / "uploads/stuck"
-    seen, unseen = home.root / "clients/1/seen.jpg", home.root / "clients/1/unseen.jpg"
+    relayed = home.root / "uploads/relayed"
     logs = [home.root / name for name in ("logs/onboarding-1/test.log", "deploys/shop/1/deploy.log", "shown/x.diff")]
-    write_files(tmp_path, dict.fromkeys((old, waiting, outside, seen, unseen, *logs), "x"))
+    write_files(tmp_path, dict.fromkeys((old, waiting, outside, relayed, *logs), "x"))
     async with db.transaction() as tx:
         await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(stuck, old, outside)), None)
         await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(waiting,)), 1)
         await events.record(tx, "not.followed")
         client = await conversations.add(tx, "shop", "Ann", "en")
-        for picture, fate in ((seen, Fate.PASSED), (unseen, Fate.PENDING)):
-            await conversations.say(tx, client, Author.CLIENT, "", fate, picture=picture)
+        await messages.add(tx, NewMessage(address=OWNER, text="", attachments=(relayed,)), None)
+        await tickets.add(tx, "shop", client.id, "SHOP-1", Report(title="", brief="", words="", pictures=(relayed,)))
         for _ in range(3):
             await run_now(tx, company.office.config.now, LOCAL, "morning-digest")
     await Worktree(Repository(company.repo), home.root / "worktrees/question-1.look/code").show("main")
@@ -54,7 +54,7 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     before, posts = await kinds(db), await db.value("SELECT count(*) FROM outbox")
     await prune(company.office)
     assert await kinds(db) == before and len(traces()) >= 2
-    assert all(path.exists() for path in (old, seen, *logs, home.root / "worktrees/question-1.look"))
+    assert all(path.exists() for path in (old, *logs, home.root / "worktrees/question-1.look"))
 
     monkeypatch.setattr(time, "time", lambda: clock() + 31 * DAY)
     await prune(company.office)
@@ -70,7 +70,7 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     assert {"approval.asked", "approval.decided", "task.merged", "not.followed"} <= left and "step.done" not in left
     assert 0 < await db.value("SELECT count(*) FROM outbox") < posts
     assert (old.exists(), waiting.exists(), outside.exists()) == (False, True, True)
-    assert (seen.exists(), unseen.exists(), any(path.exists() for path in logs)) == (False, True, False)
+    assert relayed.exists() and not any(path.exists() for path in logs)
     assert await db.value("SELECT count(*) FROM schedule_runs") == 1
 
 

@@ -101,6 +101,7 @@ async def test_an_import_names_bad_entries_takes_the_rest_and_round_trips(compan
     assert "Entry 2 was left out" in imported.err
     assert "Entry 3 was left out" in imported.err
 
+    assert "analyse tech-debt" in (await kin("schedule", "list", "--project", "shop")).out
     file.write_text((await kin("schedule", "export")).out)
     again = json.loads((await kin("schedule", "import", file, "--json")).out)
     assert [(one["id"], one["name"], one["paused"]) for one in again["schedules"]] == [
