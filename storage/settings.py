@@ -124,7 +124,12 @@ class Config:
 
     def preview(self, name: str, value: object) -> Settings:
         """The settings as they would be with one dotted name changed. Raises if they would be wrong."""
-        return self._validate(assign(self._values(), name, value))
+        try:
+            return Settings(**self._without_options(assign(self._values(), name, value)))
+        except ValidationError as error:
+            if any(problem["loc"][:1] != (name.partition(".")[0],) for problem in error.errors()):
+                raise self._wrong(error) from None
+            raise KinError("That value cannot be used. {cause}", cause=explain(error)) from None
 
     def change(self, name: str, value: object) -> None:
         """Sets one dotted name in the file, keeping the owner's comments and order."""
@@ -144,7 +149,10 @@ class Config:
         return self._path.stat().st_mtime_ns if self._path.exists() else None
 
     def _load(self) -> Settings:
-        return self._validate(self._values())
+        try:
+            return Settings(**self._without_options(self._values()))
+        except ValidationError as error:
+            raise self._wrong(error) from None
 
     def _values(self) -> dict[str, Any]:
         values = read_yaml(self._path) if self._path.exists() else None
@@ -152,17 +160,15 @@ class Config:
             raise KinError("{file} must hold lines of the form `name: value`.", file=self._path)
         return _filled(values or {})
 
-    def _validate(self, values: dict[str, Any]) -> Settings:
+    def _without_options(self, values: dict[str, Any]) -> dict[str, Any]:
         if options := [name for name in values if name.startswith("_")]:  # pydantic-settings would obey these.
             raise KinError("{file} has {name}, which is no setting.", file=self._path, name=options[0])
-        try:
-            return Settings(**values)
-        except ValidationError as error:
-            raise KinError(
-                "A setting in {file} or a KIN_ variable is wrong. {cause}",
-                file=self._path,
-                cause=explain(error),
-            ) from None
+        return values
+
+    def _wrong(self, error: ValidationError) -> KinError:
+        return KinError(
+            "A setting in {file} or a KIN_ variable is wrong. {cause}", file=self._path, cause=explain(error)
+        )
 
 
 def _filled(values: dict[Any, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from storage.approvals import Approval, Proposal
 from storage.db import Tx
 from storage.outbox import Address
 from storage.people import KIN, Person
-from storage.phrases import Forbidden, KinError, phrase
+from storage.phrases import Forbidden, KinError, Phrase, phrase
 from storage.record import Record
 from storage.reports import Focus
 from storage.schedules import Act, Schedule, Spec
@@ -65,13 +65,23 @@ async def remove_schedule(tx: Tx, actor: Person, key: int | str) -> Schedule:
     return schedule
 
 
+def _named(action: Act) -> Phrase:
+    return {
+        Act.ANALYSE: phrase("Analysis"),
+        Act.TASK: phrase("Task"),
+        Act.ASK: phrase("Question"),
+        Act.REMIND: phrase("Reminder"),
+        Act.DIGEST: phrase("Digest"),
+    }[action]
+
+
 async def propose(tx: Tx, actor: Person, project_id: str | None, spec: Spec, zone: ZoneInfo, to: Address) -> None:
     """Nothing is scheduled until the card is approved."""
     project_id = await _check(tx, actor, project_id, spec)
     slot = f"schedule-proposal:{await outbox.last_id(tx)}"
     proposal = Proposal(
         kind=APPROVAL,
-        prompt=phrase("Add this schedule? {action}, {cron}", action=spec.title or spec.action, cron=spec.cron),
+        prompt=phrase("Add this schedule? {action}, {cron}", action=spec.title or _named(spec.action), cron=spec.cron),
         choices=(APPROVE, DISCARD),
         detail=spec.text,
         data=Proposed(spec=spec, zone=str(zone), next=upcoming(spec, zone, time.time())).model_dump(mode="json"),

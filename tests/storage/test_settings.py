@@ -92,3 +92,8 @@ def test_a_projects_numbers_are_ordinary_ones(value):
     with pytest.raises(KinError) as refusal:
         valid_settings(wrong | {"autonomy": {"max_lines": value}})
     assert all(f"{name}:" in str(refusal.value) for name in (*wrong, "max_lines"))
+
+
+def test_a_wrong_value_is_not_blamed_on_the_file(home):
+    with pytest.raises(KinError, match=r"^That value cannot be used\. budgets\.task"):
+        Config(home).change("budgets.task", "abc")
