@@ -1,4 +1,4 @@
-"""Finding fixed text in Python modules and dashboard templates.
+"""Finding fixed text in Python modules, dashboard templates and recipes.
 
 Calls are read from syntax trees: Babel's own scanners cannot tell an error class from its namesake, and pass over a
 template that is not a literal without a word.
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import jinja2
 from jinja2 import nodes
+
+from storage.yamlfile import read_yaml
 
 PACKAGES = ("bot", "agents", "storage")
 COMMAND_LINE = ("bot/cli", "bot/demo", "bot/doctor", "bot/service")
@@ -31,7 +33,11 @@ def find_uses(root: Path) -> list[Use]:
     modules = [_Module(file, (root / file).read_bytes()) for file in files if file.suffix == ".py"]
     errors = _error_classes(modules)
     pages = (_in_page(file, (root / file).read_text("utf-8")) for file in files if file.suffix == ".html")
-    return [use for found in (*(module.uses(errors) for module in modules), *pages) for use in found]
+    recipes = (
+        Use(f"{file.relative_to(root)}:1", read_yaml(file)["description"])
+        for file in sorted((root / "prompts/recipes").glob("*.yaml"))
+    )
+    return [use for found in (*(module.uses(errors) for module in modules), *pages, recipes) for use in found]
 
 
 class _Module:

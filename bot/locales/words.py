@@ -25,6 +25,10 @@ class Words:
     def t(self, template: str, /, **args: object) -> str:
         return self.say(phrase(template, **args))
 
+    def shipped(self, text: str) -> str:
+        """Text from a data file: Kin's own is translated, and an owner's stays as it is."""
+        return text and self._translations.gettext(text)
+
     def count(self, one: str, many: str, number: int, /) -> str:
         """Both templates take `{count}`."""
         return self._translations.ngettext(one, many, number).format(count=number)
