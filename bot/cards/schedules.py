@@ -128,7 +128,7 @@ async def draw_recipes(canvas: Canvas, post: Post) -> Card:
     rest = list(enumerate(post.args["recipes"].items()))[page.offset :]
     body = lines(
         bold(words.t("Recipes for {project}", project=project_id)),
-        *(text(bold(name), f": {about}") for _, (name, about) in rest[:ROWS]),
+        *(text(bold(name), f": {words.shipped(about)}") for _, (name, about) in rest[:ROWS]),
         words.t("Tap one to add it, switched off."),
     )
     buttons = (Button(name, "recipe_add", f"{post.id}:{index}") for index, (name, _) in rest[:ROWS])
