@@ -89,7 +89,7 @@ def deploy_objections(
 
 
 def _protected(settings: ProjectSettings, check: Check) -> str:
-    return _some([file.path for file in check.files if is_protected(file.path, settings)])
+    return _some([one.path for one in check.files if one.path in check.scripts or is_protected(one.path, settings)])
 
 
 def _some(paths: Sequence[str]) -> str:

@@ -1,37 +1,44 @@
 """Which files no change may touch without a person seeing it."""
 
 import re
+import unicodedata
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from agents.pipeline.evidence import configures_gates
 from storage.project_settings import ProjectSettings
 
+_SETTINGS = (".*", "*.yml", "*.yaml", "*.toml", "*.ini", "*.cfg", "*.conf", "*.config.*")
+"""Every tool has names of its own for its files, and new tools keep coming. Nearly all have one of these shapes."""
+_SCRIPTS = ("*.sh", "*.bash", "*.zsh", "*.ps1", "*makefile", "*.mk", "justfile", "Rakefile", "Jenkinsfile*")
 _DEPLOY = (
-    *("deploy*", ".deploy*", "*[-_.]deploy.*", "Dockerfile*", "*.Dockerfile", "Containerfile", "*compose*.y*ml"),
-    *("Procfile", "fly.toml", "vercel.json", "netlify.toml", "render.yaml", "app.yaml", "wrangler.*", "serverless.*"),
-    *("*.tf", "*.tfvars", "k8s", "helm", "ansible", "Caddyfile", "nginx*.conf", ".env", ".env.*"),
-)
-_CI = (
-    *(".github", ".gitlab", ".gitea", ".forgejo", ".circleci", ".buildkite", ".woodpecker*", ".drone.yml"),
-    *(".travis.yml", "Jenkinsfile*", "*-pipelines.yml", "cloudbuild.*", ".husky", ".pre-commit-config.yaml"),
-    *("GNUmakefile", "*.mk", "Taskfile.y*ml"),
+    *("deploy*", "*[-_.]deploy.*", "Dockerfile*", "*.Dockerfile", "Containerfile", "Procfile", "Vagrantfile"),
+    *("vercel.json", "firebase.json", "railway.json", "cdk.json", "wrangler.*", "serverless.*", "cloudbuild.*"),
+    *("*.tf", "*.tfvars", "*.hcl", "*.nix", "*.service", "k8s", "helm", "ansible", "Caddyfile", "CODEOWNERS"),
 )
 _INSTALLED = (
-    *("*.lock", "*.lockb", "*-lock.*", "*requirements*.txt", "setup.py", "Pipfile", "go.mod", "go.sum", "Cargo.toml"),
-    *("Gemfile", "composer.json", "pom.xml", "*.gradle", "*.gradle.kts", ".npmrc", ".yarnrc*"),
+    *("*.lock", "*.lockb", "*.lockfile", "*-lock.*", "*.lock.json", "npm-shrinkwrap.json", "Package.resolved"),
+    *("*requirements*.txt", "*requirements*.in", "constraints*.txt", "setup.py", "Pipfile", "*.pth", "*customize.py"),
+    *("go.mod", "go.sum", "go.work*", "build.rs", "Gemfile", "*.gemspec", "Podfile", "Package.swift", "mix.exs"),
+    *("composer.json", "deno.json*", "*.gyp", "pom.xml", "*.gradle", "*.gradle.kts", "gradle*", "mvnw", "*.sbt"),
+    *("*.??proj", "nuget.config", "CMakeLists.txt", "node_modules", "vendor", "*.patch"),
 )
-_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude", ".mcp.json", ".gitattributes", ".gitmodules")
-ALWAYS = (*_DEPLOY, *_CI, *_INSTALLED, *_INSTRUCTIONS)
+_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+ALWAYS = (*_SETTINGS, *_SCRIPTS, *_DEPLOY, *_INSTALLED, *_INSTRUCTIONS)
 
 
 def is_protected(path: str, settings: ProjectSettings) -> bool:
-    patterns = (*ALWAYS, *settings.autonomy.protected)
+    folded, patterns = _folded(path), (*ALWAYS, *settings.autonomy.protected)
     return (
-        configures_gates(path, settings.gates)
-        or any(_matches(path.casefold(), pattern.casefold()) for pattern in patterns)
-        or any(_names(command.casefold(), path.casefold()) for command in _commands(settings))
+        any(configures_gates(one, settings.gates) for one in (path, folded))
+        or any(_matches(folded, _folded(pattern)) for pattern in patterns)
+        or any(_names(_folded(command), folded) for command in own_commands(settings))
     )
+
+
+def _folded(name: str) -> str:
+    """As a Mac's file system compares names."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _matches(path: str, pattern: str) -> bool:
@@ -42,7 +49,7 @@ def _matches(path: str, pattern: str) -> bool:
     return pattern == "." or any(fnmatchcase(stretch, pattern) for stretch in stretches)
 
 
-def _commands(settings: ProjectSettings) -> list[str]:
+def own_commands(settings: ProjectSettings) -> list[str]:
     commands = (
         *(settings.deploy, settings.health_check, settings.rollback, settings.setup, settings.before_task),
         *(settings.after_task, settings.services_up, settings.services_down, settings.metrics),

@@ -49,6 +49,8 @@ class Check(Record):
     flags: tuple[Phrase, ...] = ()
     remarks: tuple[Phrase, ...] = ()
     """Worth a line on the card, but no cause for concern."""
+    scripts: tuple[str, ...] = ()
+    """The changed files that the project's commands run."""
     accepted: str | None = None
     """Why a person let the failed gates through."""
 

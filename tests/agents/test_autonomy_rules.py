@@ -3,12 +3,15 @@
 import pytest
 
 from agents.autonomy import deploy_objections, merge_objections
+from agents.called_scripts import called_scripts
 from agents.protected import is_protected
+from agents.workspace.repository import Repository
 from storage.checks import ChangedFile, Check, GateResult, Proof
 from storage.deploys import State
 from storage.phrases import phrase
 from storage.project_settings import ProjectSettings
 from storage.steps import Report, Step, StepSpec, StepStatus
+from tests.repos import make_repo
 
 SETTINGS = ProjectSettings(
     gates={"test": "./check.sh"},
@@ -66,10 +69,28 @@ def test_protected_paths():
     protected = [
         *("check.sh", "ops/go live.sh", "tools/ship.py", "probe.py", "billing/a/b.py", "a.sql", "db/a.sql"),
         *("src/auth/login.py", "docs/claude.md", ".github/actions/x.yml", "deploy/site.conf", "api/Dockerfile"),
-        *("Makefile", "package-lock.json"),
+        *("Makefile", "package-lock.json", "makefile", "Package.json", "tests/run.sh", "appveyor.yml", ".envrc"),
+        *(".githooks/pre-push", "npm-shrinkwrap.json", "requirements.in", "uv.toml", "vite.config.ts", "a.csproj"),
     ]
     free = ["cart.py", "test_cart.py", "src/author.py", "tools/shipping.py", "ops/notes.md", "src/composer.ts"]
     assert [path for path in (*protected, *free) if is_protected(path, SETTINGS)] == protected
+
+
+async def test_what_a_command_runs_in_turn_is_protected_and_the_product_that_it_ships_is_not(tmp_path):
+    files = {
+        "Makefile": "all:\nship: assets\n\t./ops/go\nassets:\n\t$(PYTHON) -m ops.pack\ndev:\n\tpython cart.py\n",
+        "ops/go": '"$(dirname "$0")/notify.rb" && cp cart.py $DEST/cart.py\nnpm run build\nnode hooks/new.js',
+        "ops/pack.py": "import cart\nfrom ops import names",
+        "web/package.json": '{"scripts": {"prebuild": "node icons.js", "start": "node server.js"}}',
+    }
+    called = ["ops/go", "ops/pack.py", "ops/names.py", "ops/notify.rb", "web/icons.js", "hooks/new.js", "pytest.py"]
+    called += ["web/check.js", "tests/run.py"]
+    free = ["cart.py", "test_cart.py", "web/server.js", "ops/notes.md", "src/new.js"]
+    gates = {"test": "python -m pytest test_cart.py", "more": "python tests/run.py; cd web && node check.js"}
+    settings = ProjectSettings(gates=gates, deploy="make ship", autonomy={"merge": True})
+    repository = Repository(make_repo(tmp_path / "shop", files, "main"))
+    assert list(await called_scripts(repository, "main", [*called, *free], settings)) == called
+    assert merge_objections(SETTINGS, check(scripts=["cart.py"]), [review()], 500)
 
 
 def test_a_deploy_is_not_automatic_after_trouble_or_when_a_teammate_changed_how_it_is_done():
