@@ -58,7 +58,7 @@ class Kit:
 def find_kit() -> Kit:
     spec = importlib.util.find_spec("playwright")
     if spec is None or spec.origin is None:
-        raise KinError("Playwright is missing. Install Kin with its previews extra: `kin-bot[previews]`.")
+        raise KinError("Playwright is missing. Install Kin with its previews extra.")
     caches = Path.home() / "Library/Caches" if sys.platform == "darwin" else os.getenv("XDG_CACHE_HOME")
     browsers = Path(os.getenv("PLAYWRIGHT_BROWSERS_PATH") or Path(caches or Path.home() / ".cache", "ms-playwright"))
     path = os.pathsep.join(search_path())
