@@ -183,6 +183,29 @@ async def fetched(tx: Tx, message_id: int, picture: Path | None) -> None:
     await tx.update("client_messages", message_id, file_id=None, picture=picture)
 
 
+async def picture_bytes(db: Reader, conversation: Conversation, since: float) -> tuple[int, int]:
+    """Sent by this client, and by all of the project's."""
+    [row] = await db.rows(
+        "SELECT total(picture_bytes) FILTER (WHERE conversation_id = ?), total(picture_bytes) FROM client_messages"
+        " WHERE project_id = ? AND created_at > ?",
+        conversation.id,
+        conversation.project_id,
+        since,
+    )
+    return int(row[0]), int(row[1])
+
+
+async def unneeded_pictures(db: Reader, before: float) -> list[ClientMessage]:
+    """Those that a bot fetched, of clients who no longer wait for a fix."""
+    return await db.all(
+        ClientMessage,
+        "SELECT * FROM client_messages WHERE picture IS NOT NULL AND created_at < ?"
+        " AND conversation_id IN (SELECT id FROM conversations WHERE bot_id IS NOT NULL)"
+        " AND conversation_id NOT IN (SELECT conversation_id FROM tickets WHERE stage IN ('open', 'merged', 'held'))",
+        before,
+    )
+
+
 async def written_since(db: Reader, conversation_id: int, since: float) -> list[float]:
     """The times at which the client wrote."""
     sql = "SELECT created_at FROM client_messages WHERE conversation_id = ? AND author = 'client' AND created_at > ?"

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 
 from storage.approvals import Approval
-from storage.conversations import Conversation
-from storage.db import Reader, Tx
-from storage.desks import channel
+from storage.db import Reader
 
 ROLES = ("support", "support_guard", "reply_guard", "ticket_match")
 
@@ -20,6 +18,11 @@ async def usage(db: Reader, project_id: str, since: float) -> tuple[float, int]:
         ROLES,
     )
     return rows[0][0], rows[0][1]
+
+
+async def spent_by_all(db: Reader, since: float) -> float:
+    sql = "SELECT total(usd) FROM runs WHERE started_at >= ? AND role IN (SELECT value FROM json_each(?))"
+    return float(await db.value(sql, since, ROLES))
 
 
 async def cards_since(db: Reader, since: float) -> int:
@@ -63,41 +66,10 @@ async def is_private(db: Reader, conversation_id: int, text: str) -> bool:
     """Whether a project's memory, or what another client wrote, holds this text."""
     return bool(
         await db.value(
-            "SELECT EXISTS (SELECT 1 FROM decisions WHERE instr(title, ?2) OR instr(body, ?2))"
+            "SELECT EXISTS (SELECT 1 FROM decisions WHERE instr(lower(title || ' ' || body), lower(?2)))"
             " OR EXISTS (SELECT 1 FROM client_messages"
-            "   WHERE conversation_id != ?1 AND author = 'client' AND instr(text, ?2))",
+            "   WHERE conversation_id != ?1 AND author = 'client' AND instr(lower(text), lower(?2)))",
             conversation_id,
             text,
         )
     )
-
-
-async def erase(tx: Tx, conversation: Conversation) -> None:
-    """The conversation with its messages and tickets, and each copy of its words in the desk's other rows."""
-    await tx.execute("PRAGMA secure_delete = ON")
-    slot, own = conversation.slot, "SELECT id FROM approvals WHERE slot = ?"
-    await tx.execute(
-        f"DELETE FROM events WHERE kind LIKE 'approval.%' AND json_extract(data, '$.approval_id') IN ({own})", slot
-    )
-    await tx.execute(f"DELETE FROM outbox WHERE approval_id IN ({own})", slot)
-    await tx.execute("DELETE FROM approvals WHERE slot = ?", slot)
-    await tx.execute(
-        "DELETE FROM events WHERE kind = 'run.said' AND project_id = ?"
-        " AND json_extract(data, '$.role') IN (SELECT value FROM json_each(?))",
-        conversation.project_id,
-        ROLES,
-    )
-    await tx.execute(
-        "UPDATE outbox SET args = json_object('conversation', ?1), revision = revision + 1"
-        " WHERE json_extract(args, '$.conversation') = ?1",
-        conversation.id,
-    )
-    if conversation.bot_id:
-        where = channel(conversation.project_id, conversation.bot_id), conversation.chat
-        await tx.execute("DELETE FROM outbox WHERE channel = ? AND chat = ?", *where)
-    await tx.execute("DELETE FROM conversations WHERE id = ?", conversation.id)
-
-
-async def erase_title(tx: Tx, task_id: str) -> None:
-    await tx.execute("DELETE FROM events WHERE task_id = ? AND kind = 'task.opened'", task_id)
-    await tx.execute("DELETE FROM task_index WHERE task_id = ?", task_id)

@@ -4,14 +4,21 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
+from agents.support.leaks import inert
 from storage.record import Record
 
 Category = Literal["bug", "feature_request", "question", "abuse", "escalation"]
+LONGEST_REMARK = 300
 
 
 class Verdict(Record):
     verdict: Literal["pass", "reject", "escalate"]
     reason: str
+
+    @property
+    def remark(self) -> str:
+        """The reason, fit for the owner's chat."""
+        return inert(self.reason[:LONGEST_REMARK])
 
 
 class Screening(Verdict):

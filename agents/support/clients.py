@@ -1,28 +1,22 @@
-"""What a person can do about one client: answer, relay for them, take over, block or erase."""
+"""What a person can do about one client: answer, relay for them, take over or block."""
 
-import asyncio
-import shutil
 from pathlib import Path
 
-from agents.pipeline import lifecycle
 from agents.rights import Right, may, require
-from agents.support import fixes, holding, ticketing
+from agents.support import fixes, holding
 from agents.support.inbound import language_of
 from agents.support.notices import MATTER, REPLY
-from storage import conversations, desk_traces, events, outbox, people, projects, state, tasks, tickets
+from storage import conversations, events, outbox, people, projects, tickets
 from storage.conversations import Author, ClientMessage, Conversation, Fate, Standing
-from storage.db import Database, Reader, Tx
+from storage.db import Reader, Tx
 from storage.events import Event
-from storage.home import Home
 from storage.outbox import Address
 from storage.people import Person
 from storage.phrases import KinError, phrase
 from storage.secrets import redact
-from storage.tasks import Source, Status
 from storage.tickets import Stage
 
 LONGEST_RELAYED = 20_000
-UNSWEPT = "support.erased"
 
 
 async def reachable(db: Reader, actor: Person, conversation_id: int, right: Right = Right.WORK) -> Conversation:
@@ -34,8 +28,8 @@ async def reachable(db: Reader, actor: Person, conversation_id: int, right: Righ
 async def answer(tx: Tx, actor: Person, conversation_id: int, text: str, at: Address | None = None) -> None:
     """Sends a person's own words. `at` is where they are offered as a FAQ entry."""
     conversation = await reachable(tx, actor, conversation_id)
-    await holding.send_own(tx, conversation, text, at)
-    await _record(tx, actor, conversation, "client.written_to")
+    await holding.answer(tx, conversation, text, at)
+    await record(tx, actor, conversation, "client.written_to")
 
 
 async def propose_answer(tx: Tx, actor: Person, conversation_id: int, text: str) -> None:
@@ -74,7 +68,7 @@ async def relay(
     parts = [(text, pictures[0] if pictures else None), *(("", path) for path in pictures[1:])]
     for words, picture in parts:
         await conversations.say(tx, conversation, Author.CLIENT, words, fate, picture=picture)
-    await _record(tx, actor, conversation, "client.relayed")
+    await record(tx, actor, conversation, "client.relayed")
     return conversation, await conversations.messages(tx, conversation.id, len(parts))
 
 
@@ -90,32 +84,8 @@ async def set_standing(tx: Tx, actor: Person, conversation_id: int, standing: St
         for ticket in await tickets.of_conversation(tx, conversation.id):
             if ticket.stage in (Stage.MERGED, Stage.HELD):
                 await fixes.close(tx, ticket)
-    await _record(tx, actor, conversation, f"client.{standing}")
+    await record(tx, actor, conversation, f"client.{standing}")
     await outbox.redraw(tx, conversation.slot)
-
-
-async def erase(tx: Tx, actor: Person, conversation_id: int) -> None:
-    """Their pictures go with the next `sweep`. A blocked client stays blocked, known by nothing but their chat."""
-    conversation = await reachable(tx, actor, conversation_id, Right.OWN)
-    reported = await tickets.of_conversation(tx, conversation.id)
-    await desk_traces.erase(tx, conversation)
-    for task_id in {one for ticket in reported for one in (ticket.task_id, *ticket.earlier)}:
-        await _erase_from_task(tx, task_id)
-    if conversation.standing is Standing.BLOCKED:
-        place = {"bot_id": conversation.bot_id, "chat": conversation.chat}
-        await conversations.add(tx, conversation.project_id, "", "en", standing=Standing.BLOCKED, **place)
-    await state.put(tx, UNSWEPT, [*(await state.get(tx, UNSWEPT) or []), conversation.id])
-    await _record(tx, actor, conversation, "client.erased")
-
-
-async def sweep(db: Database, home: Home) -> None:
-    erased = await state.get(db, UNSWEPT)
-    if not erased:
-        return
-    for conversation_id in erased:
-        await asyncio.to_thread(shutil.rmtree, conversations.folder(home, conversation_id), ignore_errors=True)
-    async with db.transaction() as tx:
-        await state.put(tx, UNSWEPT, [one for one in await state.get(tx, UNSWEPT) or [] if one not in erased] or None)
 
 
 async def on_stop(tx: Tx, event: Event) -> None:
@@ -126,21 +96,5 @@ async def on_stop(tx: Tx, event: Event) -> None:
             await holding.hand_over_pending(tx, await conversations.get(tx, one.id), phrase("All work was stopped."))
 
 
-async def _erase_from_task(tx: Tx, task_id: str) -> None:
-    task, others = await tasks.get(tx, task_id), await tickets.of_task(tx, task_id)
-    if task.source is not Source.CLIENT:
-        return
-    if task.status is Status.DRAFT and not others:
-        await lifecycle.cancel(tx, task)
-    await tasks.change(tx, task.id, material="", attachments=())
-    if task.status is Status.DRAFT:
-        await ticketing.give_reports(tx, task.id)
-    if task.status is Status.DRAFT or task.status in tasks.ENDED:  # Work in progress keeps the summary it works from.
-        title, brief = (others[0].title, others[0].brief) if others else ("Erased report", "")
-        await tasks.change(tx, task.id, title=title, brief=brief)
-        await desk_traces.erase_title(tx, task.id)
-    await lifecycle.redraw(tx, task.id)
-
-
-async def _record(tx: Tx, actor: Person, conversation: Conversation, kind: str) -> None:
+async def record(tx: Tx, actor: Person, conversation: Conversation, kind: str) -> None:
     await events.record(tx, kind, project_id=conversation.project_id, person_id=actor.id, client=conversation.id)

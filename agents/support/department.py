@@ -4,7 +4,7 @@ from functools import partial
 
 from agents.departments import Department
 from agents.office import Office
-from agents.support import bots, clients, editing, fixes, holding, notices, ticketing
+from agents.support import bots, clients, editing, erasure, fixes, holding, notices, screenshots, ticketing
 from agents.support.responder import Responder
 from agents.workers import keep_running, keep_up
 
@@ -14,7 +14,8 @@ def support_department(office: Office, responder: Responder) -> Department:
     return Department(
         workers=(
             partial(keep_running, db, ["client_messages", "tickets"], responder.jobs),
-            partial(keep_up, db, ["state"], partial(clients.sweep, db, office.home)),
+            partial(keep_up, db, ["state", "tasks"], partial(erasure.sweep, db, office.home)),
+            partial(keep_up, db, [], partial(screenshots.expire, db)),
         ),
         reactions={
             "task.opened": fixes.on_opened,

@@ -4,7 +4,7 @@ import time
 
 from agents.approvals import APPROVE, withdraw
 from agents.support import holding, outbound, ticketing
-from agents.support.notices import FIX, REPLY
+from agents.support.notices import FIX
 from storage import approvals, conversations, desks, outbox, tasks, tickets
 from storage.approvals import Approval
 from storage.conversations import Author, Conversation, Standing
@@ -20,13 +20,22 @@ async def on_done(tx: Tx, event: Event) -> None:
     for ticket in await _tickets(tx, task.id, Stage.OPEN):
         await tickets.change(tx, ticket.id, stage=Stage.MERGED if task.merged else Stage.CLOSED)
         if not task.merged:
-            why = phrase("{task} ended with no change to the code, and they have not been told.", task=task.id)
-            await holding.raise_matter(tx, await conversations.get(tx, ticket.conversation_id), why)
+            await _untold(tx, ticket)
 
 
 async def on_cancelled(tx: Tx, event: Event) -> None:
+    """Whoever dismisses a ticket has Reply at hand. Whoever discards work may have forgotten who waits for it."""
     for ticket in await _tickets(tx, event.task_id, Stage.OPEN):
         await tickets.change(tx, ticket.id, stage=Stage.CLOSED)
+        if event.data["was"] != tasks.Status.DRAFT:
+            await _untold(tx, ticket)
+
+
+async def _untold(tx: Tx, ticket: Ticket) -> None:
+    conversation = await conversations.get(tx, ticket.conversation_id)
+    if conversation.standing is not Standing.BLOCKED:
+        why = phrase("{task} ended with no change to the code, and they have not been told.", task=ticket.task_id)
+        await holding.raise_matter(tx, conversation, why)
 
 
 async def on_deployed(tx: Tx, event: Event) -> None:
@@ -49,7 +58,7 @@ async def offer(tx: Tx, ticket: Ticket) -> None:
     conversation = await conversations.get(tx, ticket.conversation_id)
     if conversation.standing is Standing.BLOCKED:
         return await close(tx, ticket)
-    await holding.drop(tx, conversation, REPLY)
+    await holding.drop_reply_about(tx, conversation, ticket.task_id)
     automatic = (await desks.get(tx, ticket.project_id)).replies is Replies.AUTO and ticket.doubt is None
     live = ticket.live and await tasks.revert_of(tx, ticket.task_id) is None
     if live and automatic and conversation.standing is Standing.OPEN:

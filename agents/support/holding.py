@@ -2,7 +2,7 @@
 
 from agents.approvals import APPROVE, DISCARD, ask, withdraw
 from agents.support import lines, notices, outbound
-from agents.support.notices import MATTER, REPLY
+from agents.support.notices import FIX, MATTER, REPLY
 from storage import conversations, desk_traces, outbox, people
 from storage.approvals import Approval, Choice, Proposal
 from storage.conversations import Author, Conversation, Fate, Standing
@@ -19,7 +19,9 @@ async def hold(
     tx: Tx, conversation: Conversation, kind: str, prompt: Phrase, text: str, task_id: str | None = None, **data: object
 ) -> None:
     """A newer reply or matter takes the place of the last. Each reply about a fix stands by itself."""
-    replaced = await drop(tx, conversation, kind) if kind in (REPLY, MATTER) else False
+    waiting = {one.kind for one in await desk_traces.pending_in(tx, conversation.slot)}
+    if kind != FIX:
+        await drop(tx, conversation, kind)
     proposal = Proposal(
         kind=kind,
         prompt=prompt,
@@ -31,12 +33,15 @@ async def hold(
         task_id=task_id,
         slot=conversation.slot,
     )
-    await notices.announce(tx, await ask(tx, proposal), replaces=replaced)
+    await notices.announce(tx, await ask(tx, proposal), repeats=kind != FIX and not waiting.isdisjoint({kind, MATTER}))
 
 
-async def hold_reply(tx: Tx, conversation: Conversation, text: str, doubt: Phrase | None, author: Author) -> None:
+async def hold_reply(
+    tx: Tx, conversation: Conversation, text: str, doubt: Phrase | None, author: Author, filed: str | None = None
+) -> None:
+    """`filed` is the task that the client's messages led to."""
     prompt = phrase("Send this to {client}?", client=conversation.label)
-    await hold(tx, conversation, REPLY, with_doubt(prompt, doubt), text, author=author)
+    await hold(tx, conversation, REPLY, with_doubt(prompt, doubt), text, author=author, filed=filed)
 
 
 def with_doubt(prompt: Phrase, doubt: Phrase | None) -> Phrase:
@@ -60,11 +65,23 @@ async def hand_over_pending(tx: Tx, conversation: Conversation, why: Phrase) -> 
         await hand_over(tx, conversation, why)
 
 
-async def drop(tx: Tx, conversation: Conversation, *kinds: str) -> bool:
-    stale = [one for one in await desk_traces.pending_in(tx, conversation.slot) if one.kind in kinds]
-    for approval in stale:
-        await withdraw(tx, approval)
-    return bool(stale)
+async def drop(tx: Tx, conversation: Conversation, *kinds: str) -> None:
+    for approval in await desk_traces.pending_in(tx, conversation.slot):
+        if approval.kind in kinds:
+            await withdraw(tx, approval)
+
+
+async def drop_reply_about(tx: Tx, conversation: Conversation, task_id: str) -> None:
+    """News of a ticket overtakes the reply that came with it. A reply about anything else is still owed."""
+    for approval in await desk_traces.pending_in(tx, conversation.slot):
+        if approval.data.get("filed") == task_id:
+            await withdraw(tx, approval)
+
+
+async def answer(tx: Tx, conversation: Conversation, text: str, to: Address | None) -> None:
+    """A person's answer to the conversation as a whole, which settles all that waited in it but news of a fix."""
+    await send_own(tx, conversation, text, to)
+    await drop(tx, conversation, REPLY, MATTER)
 
 
 async def send_own(tx: Tx, conversation: Conversation, text: str, to: Address | None, fixes: int | None = None) -> None:
@@ -73,7 +90,6 @@ async def send_own(tx: Tx, conversation: Conversation, text: str, to: Address | 
         raise KinError("{client} is blocked. Unblock them first.", client=conversation.label)
     if not text.strip():
         raise KinError("The message is empty.")
-    await drop(tx, conversation, REPLY, MATTER)
     message_id = await outbound.send(tx, conversation, Author.TEAM, text.strip(), fixes=fixes)
     if to and conversation.bot_id:
         slot = f"faq:{conversation.id}"
@@ -91,10 +107,15 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
     conversation = await conversations.find(tx, approval.data["conversation"])
     if conversation is None or conversation.standing is Standing.BLOCKED:
         return
-    if approval.choice == APPROVE.key:
-        await outbound.send(tx, conversation, Author(approval.data["author"]), approval.detail)
-    elif approval.comment and approval.choice in (EDIT.key, ANSWER.key):
-        await send_own(tx, conversation, approval.comment, await decider_address(tx, approval))
+    at = await decider_address(tx, approval)
+    if approval.choice == APPROVE.key and approval.data["author"] == Author.SUPPORT:
+        await outbound.send(tx, conversation, Author.SUPPORT, approval.detail)
+    elif approval.choice == APPROVE.key:
+        await answer(tx, conversation, approval.detail, at)
+    elif approval.choice == ANSWER.key:
+        await answer(tx, conversation, approval.comment, at)
+    elif approval.choice == EDIT.key:
+        await send_own(tx, conversation, approval.comment, at)
     await show_remaining(tx, conversation)
 
 

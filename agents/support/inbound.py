@@ -2,9 +2,9 @@
 
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agents.support import holding, leaks, lines, outbound, ticketing
+from agents.support import holding, leaks, lines, outbound, screenshots, ticketing
 from storage import conversations, desks, events, tickets
 from storage.conversations import Author, Conversation, Fate, Standing
 from storage.db import Tx
@@ -22,7 +22,14 @@ DAY, HOUR = 86_400, 3600
 VISIT_SECONDS = 6 * HOUR
 BURST_SECONDS = 20
 LONGEST_NAME = 40
+_IN_CYRILLIC = ("uk", "be", "bg", "sr", "mk", "kk", "ky", "mn")
 _GREETING = re.compile(r"/(start|help)(@\w+)?(\s+[\w-]+)?")
+
+
+@dataclass(frozen=True)
+class Picture:
+    file_id: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -31,15 +38,15 @@ class Incoming:
     name: str
     language: str | None
     text: str
-    picture: str | None = None
-    """The transport's id of a picture to fetch."""
-    unreadable: bool = False
+    picture: Picture | None = None
+    left_out: Phrase | None = None
+    """What to tell the client about a file that was not taken."""
 
 
 def language_of(text: str, declared: str | None) -> str:
-    """Many who write in Russian keep their apps in English."""
+    """Many who write in Russian keep their apps in another language."""
     cyrillic = len(re.findall("[а-яё]", text.lower())) > len(re.findall("[a-z]", text.lower()))
-    return "ru" if cyrillic and (declared or "en").startswith("en") else declared or "en"
+    return "ru" if cyrillic and (declared or "en")[:2] not in _IN_CYRILLIC else declared or "en"
 
 
 async def receive(tx: Tx, bot: ClientBot, incoming: Incoming) -> None:
@@ -53,21 +60,29 @@ async def receive(tx: Tx, bot: ClientBot, incoming: Incoming) -> None:
             await conversations.change(tx, conversation.id, warned_at=now)
             await outbound.tell(tx, conversation, lines.TOO_FAST)
         return
-    desk, text = await desks.get(tx, bot.project_id), redact(incoming.text.strip())
+    if incoming.picture and not await screenshots.has_room(tx, conversation, incoming.picture.size):
+        incoming = replace(incoming, picture=None, left_out=lines.NO_MORE_PICTURES)
+    await _sort(tx, conversation, replace(incoming, text=redact(incoming.text.strip())), len(today))
+
+
+async def _sort(tx: Tx, conversation: Conversation, incoming: Incoming, today: int) -> None:
+    desk = await desks.get(tx, conversation.project_id)
     if conversation.standing is Standing.TAKEN:
-        await _store(tx, conversation, text, Fate.HANDED, incoming.picture)
+        await _store(tx, conversation, incoming, Fate.HANDED)
         await holding.raise_matter(tx, conversation, phrase("You have taken over this conversation."))
-    elif line := _fixed_answer(desk, text, incoming):
-        await _store(tx, conversation, text, Fate.ANSWERED, None)
+        return
+    if line := _fixed_answer(desk, incoming):
+        await _store(tx, conversation, replace(incoming, picture=None), Fate.ANSWERED)
         await outbound.tell(tx, conversation, line)
-    elif why := await _for_a_person(tx, conversation, desk, text, len(today)):
-        await _store(tx, conversation, text, Fate.HANDED, incoming.picture)
+        return
+    if why := await _for_a_person(tx, conversation, desk, incoming.text, today):
+        await _store(tx, conversation, incoming, Fate.HANDED)
         await holding.hand_over(tx, conversation, why)
     else:
         await _acknowledge(tx, conversation, desk)
-        await _store(tx, conversation, text, Fate.PENDING, incoming.picture)
-        if incoming.unreadable:
-            await outbound.tell(tx, conversation, lines.UNREADABLE)
+        await _store(tx, conversation, incoming, Fate.PENDING)
+    if incoming.left_out:
+        await outbound.tell(tx, conversation, incoming.left_out)
 
 
 async def still_broken(tx: Tx, bot: ClientBot, chat: int, ticket_id: int) -> None:
@@ -92,12 +107,12 @@ async def _conversation(tx: Tx, bot: ClientBot, incoming: Incoming) -> Conversat
     return known.model_copy(update={"language": language})
 
 
-def _fixed_answer(desk: Desk, text: str, incoming: Incoming) -> Phrase | None:
-    if _GREETING.fullmatch(text):
+def _fixed_answer(desk: Desk, incoming: Incoming) -> Phrase | None:
+    if _GREETING.fullmatch(incoming.text):
         return verbatim(desk.welcome) if desk.welcome else lines.WELCOME
-    if len(text) > LONGEST_MESSAGE:
+    if len(incoming.text) > LONGEST_MESSAGE:
         return lines.TOO_LONG
-    return None if text or incoming.picture else lines.UNREADABLE
+    return None if incoming.text or incoming.picture else incoming.left_out or lines.UNREADABLE
 
 
 async def _for_a_person(tx: Tx, conversation: Conversation, desk: Desk, text: str, today: int) -> Phrase | None:
@@ -120,6 +135,7 @@ async def _acknowledge(tx: Tx, conversation: Conversation, desk: Desk) -> None:
         await outbound.tell(tx, conversation, lines.ADDED)
 
 
-async def _store(tx: Tx, conversation: Conversation, text: str, fate: Fate, picture: str | None) -> None:
-    await conversations.say(tx, conversation, Author.CLIENT, text[:LONGEST_MESSAGE], fate, file_id=picture)
+async def _store(tx: Tx, conversation: Conversation, incoming: Incoming, fate: Fate) -> None:
+    picture = {"file_id": incoming.picture.file_id, "picture_bytes": incoming.picture.size} if incoming.picture else {}
+    await conversations.say(tx, conversation, Author.CLIENT, incoming.text[:LONGEST_MESSAGE], fate, **picture)
     await events.record(tx, "client.wrote", project_id=conversation.project_id, client=conversation.id)

@@ -22,12 +22,19 @@ _LINK = re.compile(
     r"\b[a-z][a-z0-9+]*://\S+|(?:[\w.+-]+@)?(?:[\w-]+\.)+(?:[a-z]{2,}|рф|рус|укр|бел)\b(?:[/:?#]\S*)?"
     r"|\b\d{1,3}(?:\.\d{1,3}){3}\b|(?<!\w)@\w{4,}"
 )
+_LOOK_ALIKES = {"/": "\N{DIVISION SLASH}", "@": "\N{FULLWIDTH COMMERCIAL AT}"}
 _MARK = re.compile(r"\w[\w@.+-]{6,}\w")
 
 
 def plain(text: str) -> str:
     """Without the invisible and look-alike characters that would slip past a pattern."""
     return "".join(one for one in unicodedata.normalize("NFKC", text) if unicodedata.category(one) != "Cf")
+
+
+def inert(text: str) -> str:
+    """One line that a client may have dictated, with nothing in it that a chat would make a command or a link of."""
+    line = re.sub(r"(?<!\w)[/@](?=\w)", lambda sign: _LOOK_ALIKES[sign[0]], " ".join(plain(text).split()))
+    return re.sub(r"(?<=\w)\.(?=[^\W\d]{2})|(?<=\d)\.(?=\d+\.\d+\.\d)", "[.]", line)
 
 
 def keyword_in(text: str, keywords: Iterable[str]) -> str | None:
@@ -47,7 +54,7 @@ def flaw(reply: str, public: str, secrets: Iterable[str]) -> Phrase | None:
         return phrase("it names a file or a folder")
     known = _found(_LINK, public)
     if unknown := _found(_LINK, reply.lower()) - known - {link.partition("/")[0] for link in known}:
-        return phrase("it names {link}, which is not in the FAQ or the public facts", link=min(unknown)[:80])
+        return phrase("it names {link}, which is not in the FAQ or the public facts", link=inert(min(unknown)[:80]))
     return None
 
 

@@ -12,30 +12,33 @@ from storage.people import Person
 REPLY, FIX, MATTER, TICKET = KINDS = ("client_reply", "client_fix", "client_matter", "ticket")
 QUEUE = "support:queue"
 CARDS_A_MINUTE = 12
+CARDS_AN_HOUR = 60
+HOUR = 3600
 LONG_QUEUE = 10
 RECENT_SECONDS = 300
 PAGE = 5
 
 
-async def announce(tx: Tx, approval: Approval, *, replaces: bool = False) -> None:
-    """A card that only `replaces` one the owner has just been rung for is edited in place."""
+async def announce(tx: Tx, approval: Approval, *, repeats: bool = False) -> None:
+    """One that `repeats` a call the owner has yet to answer never rings, and a recent card is edited in place."""
     now = time.time()
-    if replaces and await desk_traces.shown_at(tx, approval.card_slot) > now - RECENT_SECONDS:
+    if repeats and await desk_traces.shown_at(tx, approval.card_slot) > now - RECENT_SECONDS:
         await outbox.redraw(tx, approval.card_slot)
-    elif not await _flooded(tx):
-        await show(tx, approval, approval.address)
+    elif not await _flooded(tx, now):
+        await show(tx, approval, approval.address, ring=not repeats)
     else:
         await outbox.redraw(tx, approval.card_slot)
-        if await desk_traces.shown_at(tx, QUEUE) > now - RECENT_SECONDS:
+        if (shown := await desk_traces.shown_at(tx, QUEUE)) > now - RECENT_SECONDS:
             await outbox.redraw(tx, QUEUE)
         else:
-            await outbox.post(tx, OWNER, "support_queue", slot=QUEUE)
+            await outbox.post(tx, OWNER, "support_queue", slot=QUEUE, ring=shown < now - HOUR)
 
 
-async def _flooded(tx: Tx) -> bool:
+async def _flooded(tx: Tx, now: float) -> bool:
     """A long queue shows a flood before its cards have filled the chat and held up the owner's own commands."""
-    if await desk_traces.cards_since(tx, time.time() - 60) >= CARDS_A_MINUTE:
-        return True
+    for seconds, most in ((60, CARDS_A_MINUTE), (HOUR, CARDS_AN_HOUR)):
+        if await desk_traces.cards_since(tx, now - seconds) >= most:
+            return True
     return await conversations.queue_length(tx) >= LONG_QUEUE
 
 

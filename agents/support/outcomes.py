@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from agents.support import holding, leaks, lines, outbound, ticketing
 from agents.support.answers import Screening, SupportAnswer
-from agents.support.notices import REPLY
 from agents.support.staff import Case, Checked
 from storage import conversations, desks, events, outbox, tasks, tickets
 from storage.conversations import Author, Conversation, Fate
@@ -13,7 +12,7 @@ from storage.db import Tx
 from storage.desks import Desk, Replies
 from storage.phrases import Phrase, phrase
 from storage.record import Record
-from storage.tickets import Report, Stage
+from storage.tickets import Report
 
 LONGEST_TITLE = 120
 LONGEST_BRIEF = 4000
@@ -59,8 +58,8 @@ async def settle(tx: Tx, case: Case, found: Findings) -> Advice | None:
         return await _advise(tx, conversation, found, task_id, note)
     if fate is Fate.REJECTED:
         await outbound.tell(tx, conversation, lines.REFUSED)
-    elif found.answer and found.checked.text:
-        await _reply(tx, conversation, found.answer, Checked(found.checked.text, note))
+    elif found.answer and found.checked.text and not found.answer.needs_owner:
+        await _reply(tx, conversation, found.answer, Checked(found.checked.text, note), task_id)
     elif note:
         await holding.hand_over(tx, conversation, note)
     await outbox.redraw(tx, conversation.slot)
@@ -72,7 +71,7 @@ async def _log_verdict(tx: Tx, case: Case, screening: Screening | None) -> Fate:
         await conversations.settle(tx, case.new, Fate.HANDED)
         return Fate.HANDED
     fate = {"pass": Fate.PASSED, "reject": Fate.REJECTED, "escalate": Fate.HANDED}[screening.verdict]
-    await conversations.settle(tx, case.new, fate, category=screening.category, reason=screening.reason[:300])
+    await conversations.settle(tx, case.new, fate, category=screening.category, reason=screening.remark)
     client = case.conversation
     await events.record(
         tx, f"client.{fate}", project_id=client.project_id, client=client.id, category=screening.category
@@ -83,9 +82,9 @@ async def _log_verdict(tx: Tx, case: Case, screening: Screening | None) -> Fate:
 def _note(found: Findings, task_id: str | None) -> Phrase | None:
     """Why a person should look, if they should."""
     if found.screening and found.screening.verdict == "reject":
-        return phrase("The guard rejected it: {reason}", reason=found.screening.reason[:300])
+        return phrase("The guard rejected it: {reason}", reason=found.screening.remark)
     if found.screening and found.screening.verdict == "escalate":
-        return phrase("The guard passed it to you: {reason}", reason=found.screening.reason[:300])
+        return phrase("The guard passed it to you: {reason}", reason=found.screening.remark)
     if found.answer is None or found.checked.doubt:
         return found.trouble or found.checked.doubt
     if found.answer.ticket and task_id is None:
@@ -97,15 +96,17 @@ def _note(found: Findings, task_id: str | None) -> Phrase | None:
 
 async def _ticket(tx: Tx, case: Case, found: Findings) -> str | None:
     answer, said = found.answer, "\n".join(one.text for one in case.new)
-    fixed = [one for one in await tickets.of_conversation(tx, case.conversation.id) if one.stage is Stage.ANSWERED]
-    if fixed and ((answer and answer.still_broken) or _STILL_BROKEN.search(leaks.plain(said))):
-        return await ticketing.reopen(tx, max(fixed, key=lambda one: one.answered_at or 0), said)
+    reported = await tickets.of_conversation(tx, case.conversation.id)
+    since = max((one.answered_at or 0 for one in reported), default=0)
+    if fixed := next((one for one in reported if one.answered_at == since), None):
+        moved_on = any(one.created_at > since for one in reported)  # The words are then about the newer problem.
+        if (answer and answer.still_broken) or (_STILL_BROKEN.search(leaks.plain(said)) and not moved_on):
+            return await ticketing.reopen(tx, fixed, said)
     if answer is None or answer.ticket is None:
         return None
-    since = max((one.answered_at or 0 for one in fixed), default=0)
     own = [one for one in case.history if one.author is Author.CLIENT and one.created_at > since] + list(case.new)
     report = Report(
-        title=" ".join(answer.ticket.title.split())[:LONGEST_TITLE],
+        title=leaks.inert(answer.ticket.title)[:LONGEST_TITLE],
         brief=answer.ticket.brief[:LONGEST_BRIEF],
         words="\n".join(one.text for one in own if one.text),
         pictures=tuple(one.picture for one in own if one.picture),
@@ -113,13 +114,14 @@ async def _ticket(tx: Tx, case: Case, found: Findings) -> str | None:
     return await ticketing.file(tx, case.conversation, report, found.same_as)
 
 
-async def _reply(tx: Tx, conversation: Conversation, answer: SupportAnswer, checked: Checked) -> None:
+async def _reply(
+    tx: Tx, conversation: Conversation, answer: SupportAnswer, checked: Checked, filed: str | None
+) -> None:
     desk = await desks.get(tx, conversation.project_id)
     if checked.doubt is None and goes_unasked(desk, answer):
-        await holding.drop(tx, conversation, REPLY)
         await outbound.send(tx, conversation, Author.SUPPORT, checked.text)
         return
-    await holding.hold_reply(tx, conversation, checked.text, checked.doubt, Author.SUPPORT)
+    await holding.hold_reply(tx, conversation, checked.text, checked.doubt, Author.SUPPORT, filed)
     if desk.replies is not Replies.REVIEW:
         await outbound.tell(tx, conversation, lines.HANDED_OVER)
 
@@ -139,7 +141,7 @@ async def _advise(
     tx: Tx, conversation: Conversation, found: Findings, task_id: str | None, note: Phrase | None
 ) -> Advice:
     reply = found.checked.text
-    questions = found.answer.questions[:MOST_QUESTIONS] if found.answer and reply else ()
+    questions = tuple(map(leaks.inert, found.answer.questions[:MOST_QUESTIONS])) if found.answer and reply else ()
     if reply:
         await conversations.say(tx, conversation, Author.SUPPORT, reply, Fate.SENT)
     title = (await tasks.get(tx, task_id)).title if task_id else ""

@@ -9,15 +9,16 @@ from loguru import logger
 from agents.office import Office
 from agents.runner import Runner
 from agents.support import fixes, lines, outcomes
+from agents.support.allowance import Unavailable
 from agents.support.outcomes import Advice, Findings
-from agents.support.staff import Case, Checked, Staff, Unavailable, open_case
+from agents.support.staff import Case, Checked, Staff, open_case
 from agents.workers import Jobs, Worker
 from storage import conversations, outbox, tickets
 from storage.phrases import KinError, Phrase, phrase
 from storage.tickets import Stage, Ticket
 
 AT_ONCE = 2
-BATCH = 20
+BATCH = 10  # An album. The guard sees every picture of a batch.
 
 Translate = Callable[[str, Phrase], str]
 """Says a fixed line in the language with this code."""

@@ -3,36 +3,29 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any
 
 from agents.engine.protocol import A, Event, Job, Spent
 from agents.office import Office
 from agents.runner import Charge, Parked, Runner, why_no_answer
 from agents.support import leaks, likeness, ticketing
+from agents.support.allowance import Unavailable, money_left
 from agents.support.answers import Match, NewTicket, Screening, SupportAnswer, Verdict
 from agents.team.briefing import material, pictures
 from storage import conversations, desk_traces, desks, tickets, waits
 from storage.conversations import Author, ClientMessage, Conversation, Fate
 from storage.db import Reader
 from storage.desks import Desk
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import Phrase, phrase
 from storage.secrets import Secrets
-from storage.settings import Settings
 from storage.tickets import Ticket
 
 RUN_SECONDS = 60
 QUEUE_SECONDS = 120  # A run may have to wait for money that other runs hold.
 RUN_USD = 0.5
-RUNS_A_DAY = 1500
 HISTORY = 12
 HISTORY_SHARE = 1500
-MOST_PICTURES = 4
 MOST_COMPARED = 30
-
-
-class Unavailable(KinError):
-    """An agent gave no usable answer. The cause is for the owner alone."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +51,6 @@ async def open_case(db: Reader, conversation: Conversation, new: Sequence[Client
     history = await conversations.messages(db, conversation.id, HISTORY, fates=(Fate.PASSED, Fate.SENT))
     own = (await tickets.of_conversation(db, conversation.id))[-ticketing.OPEN_A_CLIENT :]
     return Case(conversation, await desks.get(db, conversation.project_id), history, new, own)
-
-
-def midnight(settings: Settings) -> float:
-    return datetime.now(settings.zone).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
 
 
 class Staff:
@@ -91,9 +80,9 @@ class Staff:
         except Unavailable as error:
             return Checked(doubt=error.phrase)
         if verdict.verdict == "reject":
-            return Checked(doubt=phrase("The reply guard stopped the reply: {reason}", reason=verdict.reason[:300]))
+            return Checked(doubt=phrase("The reply guard stopped the reply: {reason}", reason=verdict.remark))
         if verdict.verdict == "escalate":
-            return Checked(reply, phrase("The reply guard has doubts: {reason}", reason=verdict.reason[:300]))
+            return Checked(reply, phrase("The reply guard has doubts: {reason}", reason=verdict.remark))
         unsourced = [one for one in case.desk.keywords if not leaks.keyword_in(case.desk.public, [one])]
         if keyword := leaks.keyword_in(reply, unsourced):
             return Checked(reply, phrase("It says “{keyword}”, which the FAQ does not cover.", keyword=keyword))
@@ -140,12 +129,13 @@ class Staff:
             **values,
         )
         job = self._runner.staff_job(role, prompt, answer, project_id)
-        shots = pictures([one.picture for one in case.new if one.picture])[:MOST_PICTURES]
+        shots = pictures([one.picture for one in case.new if one.picture])
         return replace(job, images=shots, caps=replace(job.caps, seconds=RUN_SECONDS, usd=min(job.caps.usd, RUN_USD)))
 
     async def _run(self, job: Job[A], case: Case) -> A:
         project_id = case.conversation.project_id
-        holder, left = f"support:{project_id}", await self._money_left(case)
+        holder = f"support:{project_id}"
+        left = await money_left(self._db, self._office.config.now, project_id, case.desk)
         paused = Unavailable("The support agents cannot run now: Claude is unavailable or a budget is spent.")
         if holder in await waits.holders(self._db):
             raise paused
@@ -163,17 +153,9 @@ class Staff:
         except (Parked, TimeoutError):
             raise paused from None
         if not isinstance(outcome.answer, job.answer):
+            outcome = replace(outcome, detail=leaks.inert(outcome.detail))
             raise Unavailable("{cause}", cause=why_no_answer(job.role, outcome))
         return outcome.answer
-
-    async def _money_left(self, case: Case) -> float:
-        since = midnight(self._office.config.now)
-        usd, runs = await desk_traces.usage(self._db, case.conversation.project_id, since)
-        if usd >= case.desk.budget:
-            raise Unavailable("Today's support budget of ${budget} is spent.", budget=f"{case.desk.budget:g}")
-        if runs >= RUNS_A_DAY:
-            raise Unavailable("The support agents have made their {most} runs for today.", most=RUNS_A_DAY)
-        return case.desk.budget - usd
 
 
 def _speaker(message: ClientMessage) -> str:

@@ -177,5 +177,6 @@ async def _answer_reporters(tx: Tx, task: Task, approval: Approval) -> None:
     for number, ticket in enumerate(await tickets.of_task(tx, task.id)):
         conversation = await conversations.get(tx, ticket.conversation_id)
         if conversation.standing is not Standing.BLOCKED:
+            await holding.drop_reply_about(tx, conversation, task.id)
             await holding.send_own(tx, conversation, approval.comment, None if number else to)
     await notices.show(tx, await _ask(tx, task), task.address, ring=False)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from agents.rights import Right, may, require, visible
 from agents.support import notices
+from agents.support.allowance import midnight
 from agents.support.clients import reachable
-from agents.support.staff import midnight
 from storage import conversations, desk_traces, desks, projects, steps, tasks, tickets
 from storage.approvals import Approval
 from storage.conversations import ClientMessage, Conversation
@@ -50,7 +50,7 @@ async def desk_view(db: Reader, settings: Settings, person: Person, project_id: 
         bot=bot.username if bot else None,
         trouble=bot.trouble if bot else None,
         settings=await desks.get(db, project.id),
-        today_usd=(await desk_traces.usage(db, project.id, midnight(settings)))[0],
+        today_usd=(await desk_traces.usage(db, project.id, midnight(settings).timestamp()))[0],
         waiting=(await waiting_counts(db, person)).get(project.id, 0),
     )
 

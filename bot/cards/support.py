@@ -1,5 +1,7 @@
 """The owner's cards about clients: a conversation, what was sent or is to be copied, and the queue."""
 
+import re
+
 from agents.support import editing, views
 from agents.support import lines as client_lines
 from agents.support.clients import reachable
@@ -45,12 +47,18 @@ async def draw_conversation(canvas: Canvas, post: Post) -> Card:
         lines(
             *(words.t("Also waiting: {what}", what=short(words.say(one.prompt), 150)) for one in client.approvals[:-1])
         ),
-        lines(words.say(approval.prompt), styled(Style.QUOTE, approval.detail)) if approval else None,
+        lines(words.say(approval.prompt), _draft(approval.detail)) if approval else None,
     )
     first = choice_buttons(words, approval) if approval else (Button(words.t("Reply"), "client", f"{client.id} reply"),)
     shots = [one.picture for one in client.messages if one.picture and one.picture.exists()][-MOST_PICTURES:]
     files = tuple(File(path.name, path, picture=True) for path in shots)
     return Card(body, (first, *rows(_controls(words, client, whole), 3)), files)
+
+
+def _draft(reply: str) -> Text:
+    """It must be shown word for word, so what would become a command is set as code."""
+    pieces = enumerate(re.split(r"(?<!\w)(/\w+)", reply))
+    return styled(Style.QUOTE, *(styled(Style.CODE, piece) if number % 2 else piece for number, piece in pieces))
 
 
 def _line(words: Words, message: ClientMessage, in_full: bool) -> Text:

@@ -3,7 +3,7 @@
 import re
 
 from agents.rights import Right, may
-from agents.support import bots, clients, editing, notices, ticketing
+from agents.support import bots, clients, editing, erasure, notices, ticketing
 from bot.clients.tokens import expect_managed
 from bot.owner.desk import Visit
 from storage import conversations, desks, outbox, projects
@@ -68,7 +68,7 @@ async def client(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
         case "reply":
             await outbox.post(tx, visit.address, "client_prompt", conversation=found.id)
         case "erase" if words == "confirm":
-            await clients.erase(tx, visit.person, found.id)
+            await erasure.erase(tx, visit.person, found.id)
             return phrase("Erased")
         case "erase":
             await outbox.post(tx, visit.address, "client_erase", conversation=found.id)

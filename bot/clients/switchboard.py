@@ -6,8 +6,8 @@ from functools import partial
 from loguru import logger
 
 from agents.office import Office
-from agents.support import bots, holding, inbound, lines, outbound
-from agents.support.inbound import Incoming
+from agents.support import bots, holding, inbound, lines, outbound, screenshots
+from agents.support.inbound import Incoming, Picture
 from agents.workers import Jobs, Worker, keep_running, keep_up
 from bot.clients.offers import check_offers, line_for
 from bot.clients.posts import STILL_BROKEN, draw_for_client
@@ -29,7 +29,6 @@ from storage.secrets import Secrets
 
 UPDATES_A_TRANSACTION = 5  # Few, because the owner's commands queue for the same writer.
 DOWNLOADS_AT_ONCE = 4
-LARGEST_PICTURE = 10 * 2**20
 _PICTURES = ("image/jpeg", "image/png", "image/webp")
 
 
@@ -115,16 +114,17 @@ class Switchboard:
     async def _download(self, message: ClientMessage) -> None:
         client = await conversations.get(self._db, message.conversation_id)
         bot = await desks.find_bot(self._db, client.bot_id or 0)
-        path = conversations.folder(self._office.home, client.id) / f"screenshot-{message.id}.jpg"
+        path = conversations.folder(self._office.home, client.id) / f"screenshot-{message.id}"
         try:
             async with line_for(self._office.config.now, unseal(self._office.home, bot.sealed if bot else "")) as line:
                 if not space(self._office.home.root).low:
                     await line.download(message.file_id or "", path)
         except KinError as error:
             logger.warning("A picture from client {} was not fetched: {}", client.id, error)
+        picture = await asyncio.to_thread(screenshots.admit, path)
         async with self._db.transaction() as tx:
-            await conversations.fetched(tx, message.id, path if path.exists() else None)
-            if not path.exists():
+            await conversations.fetched(tx, message.id, picture)
+            if picture is None:
                 await outbound.tell(tx, client, lines.UNREADABLE)
 
 
@@ -149,6 +149,7 @@ async def _handle(tx: Tx, bot: ClientBot, update: Written | Tapped | Other) -> N
 def _incoming(written: Written) -> Incoming:
     """An edit counts as a new message, so that it passes the guard too."""
     media = written.media
-    picture = media.file_id if media and media.mime in _PICTURES and media.size <= LARGEST_PICTURE else None
-    unreadable = bool(written.unreadable or (media and not picture))
-    return Incoming(written.chat, written.sender.name, written.sender.language, written.text, picture, unreadable)
+    fits = media and media.mime in _PICTURES and media.size <= screenshots.LARGEST
+    picture = Picture(media.file_id, media.size) if media and fits else None
+    left_out = lines.UNREADABLE if written.unreadable or (media and not fits) else None
+    return Incoming(written.chat, written.sender.name, written.sender.language, written.text, picture, left_out)

@@ -51,12 +51,14 @@ CREATE TABLE client_messages (
     reason          TEXT NOT NULL DEFAULT '',
     file_id         TEXT, -- A picture that is still to be fetched.
     picture         TEXT,
+    picture_bytes   INTEGER NOT NULL DEFAULT 0,
     created_at      REAL NOT NULL
 );
 CREATE INDEX client_messages_by_conversation ON client_messages (conversation_id, id);
 CREATE INDEX client_messages_by_project ON client_messages (project_id, created_at);
 CREATE INDEX client_messages_pending ON client_messages (conversation_id) WHERE fate = 'pending';
 CREATE INDEX client_messages_unfetched ON client_messages (id) WHERE file_id IS NOT NULL;
+CREATE INDEX client_messages_pictures ON client_messages (created_at) WHERE picture IS NOT NULL;
 
 CREATE TABLE tickets (
     id              INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,11 +1,22 @@
 """From a client's complaint to a fix, and back to the client."""
 
+import subprocess
+from pathlib import Path
+
 from agents.support import views
 from storage import events, tasks
 from storage.people import LOCAL
 from tests.clients import TICKET, heard, open_desk, says
 from tests.company import done, fix_cart, step
 from tests.waiting import until
+
+TOWN = "zzyzx"  # Its own stem, so it is found in the search index too.
+
+
+def files_naming(word):
+    """Read by another process, since closing the database's file here would drop SQLite's locks on it."""
+    found = subprocess.run(["grep", "-rlaF", word, Path.home()], capture_output=True, text=True, check=False)
+    return [Path(line) for line in found.stdout.splitlines()]
 
 
 async def merged(company):
@@ -70,12 +81,12 @@ async def test_two_reports_become_one_fix_and_each_reporter_is_told_once_the_own
     assert {one.task_id for one in await views.list_tickets(company.db, LOCAL)} == {"SHOP-2"}
 
 
-async def test_in_auto_mode_the_news_waits_for_the_deploy_and_then_needs_no_tap(company):
+async def test_in_auto_mode_the_news_waits_for_the_deploy_and_erasing_leaves_no_word_on_disk(company):
     owner, bot = company.owner, await open_desk(company, replies="auto")
     await company.set("autonomy.start_tickets", True)
     script_fix(company)
     company.model.script("support", says("We passed it on.", TICKET), says("It is fixed."))
-    (anna := bot.chat(1, "Anna")).write("My total is wrong")
+    (anna := bot.chat(1, "Anna")).write(f"My total is wrong. I live in {TOWN}.")
 
     await anna.sees("We passed it on.")
     await owner.sees("started it unasked", button="Stop")
@@ -85,6 +96,10 @@ async def test_in_auto_mode_the_news_waits_for_the_deploy_and_then_needs_no_tap(
     await anna.sees("It is fixed.")
     await owner.sees("Receipt for SHOP-1")
     assert "out of date" in await owner.tap(card, "Approve")
+
+    assert {path.suffix for path in files_naming(TOWN)} >= {".jsonl", ".db-wal"}
+    await owner.sees("Erased", after=owner.write("/client 1 erase confirm"))
+    await until(lambda: not files_naming(TOWN), explain=lambda: files_naming(TOWN))
 
 
 async def test_in_review_mode_a_deploy_only_changes_the_question_and_an_undo_takes_it_back(company):

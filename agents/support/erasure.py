@@ -1,0 +1,82 @@
+"""Erasing a client: their rows at once, then their files, and the rest when the work on their tickets has ended."""
+
+import asyncio
+import shutil
+
+from agents.engine.transcripts import forget_session
+from agents.pipeline import lifecycle
+from agents.rights import Right
+from agents.support import clients, ticketing
+from agents.workers import RETRY_SECONDS
+from storage import conversations, erasure, runs, state, tasks, tickets
+from storage.conversations import Standing
+from storage.db import Database, Reader, Tx
+from storage.home import Home
+from storage.people import Person
+from storage.tasks import Source, Status, Task
+
+CLIENTS, TASKS = "support.erased", "support.erased_tasks"
+
+
+async def erase(tx: Tx, actor: Person, conversation_id: int) -> None:
+    """A blocked client stays blocked, known by nothing but their chat."""
+    conversation = await clients.reachable(tx, actor, conversation_id, Right.OWN)
+    reported = await tickets.of_conversation(tx, conversation.id)
+    await erasure.conversation(tx, conversation)
+    for task_id in {one for ticket in reported for one in (ticket.task_id, *ticket.earlier)}:
+        await _erase_from_task(tx, await tasks.get(tx, task_id))
+    if conversation.standing is Standing.BLOCKED:
+        place = {"bot_id": conversation.bot_id, "chat": conversation.chat}
+        await conversations.add(tx, conversation.project_id, "", "en", standing=Standing.BLOCKED, **place)
+    await state.put(tx, CLIENTS, [*await _listed(tx, CLIENTS), conversation.id])
+    await clients.record(tx, actor, conversation, "client.erased")
+
+
+async def sweep(db: Database, home: Home) -> None:
+    """Safe to repeat: an entry leaves its list only once nothing of it is on the disk."""
+    erased = [int(one) for one in await _listed(db, CLIENTS)]
+    closed = [task for one in await _listed(db, TASKS) if (task := await tasks.get(db, str(one))).closed]
+    if not (erased or closed):
+        return
+    for conversation_id in erased:
+        await asyncio.to_thread(shutil.rmtree, conversations.folder(home, conversation_id), ignore_errors=True)
+    for session in [one for task in closed for one in await runs.sessions_of_task(db, task.id)]:
+        await forget_session(session)
+    async with db.transaction() as tx:
+        for task in closed:
+            await _retitle(tx, task)
+            await erasure.moves(tx, task.id)
+        await erasure.compact_indexes(tx)
+    while not await asyncio.to_thread(erasure.empty_log, home.database):  # noqa: ASYNC110
+        await asyncio.sleep(RETRY_SECONDS)
+    async with db.transaction() as tx:
+        for name, done in ((CLIENTS, erased), (TASKS, [task.id for task in closed])):
+            await state.put(tx, name, [one for one in await _listed(tx, name) if one not in done] or None)
+
+
+async def _erase_from_task(tx: Tx, task: Task) -> None:
+    if task.source is not Source.CLIENT:
+        return
+    await tasks.change(tx, task.id, material="", attachments=())
+    if task.status is not Status.DRAFT:
+        await state.put(tx, TASKS, [*await _listed(tx, TASKS), task.id])
+    elif await tickets.of_task(tx, task.id):
+        await ticketing.give_reports(tx, task.id)
+    else:
+        await lifecycle.cancel(tx, task)
+    if task.status is Status.DRAFT or task.status in tasks.ENDED:
+        await _retitle(tx, task)
+    else:  # Work in progress keeps the summary it works from.
+        await erasure.opening(tx, task.id, task.title, task.brief)
+
+
+async def _retitle(tx: Tx, task: Task) -> None:
+    others = await tickets.of_task(tx, task.id)
+    title, brief = (others[0].title, others[0].brief) if others else ("Erased report", "")
+    await tasks.change(tx, task.id, title=title, brief=brief)
+    await erasure.opening(tx, task.id, title, brief)
+    await lifecycle.redraw(tx, task.id)
+
+
+async def _listed(db: Reader, name: str) -> list[int | str]:
+    return await state.get(db, name) or []

@@ -1,0 +1,112 @@
+"""What the desk does with its agents' answers, seen in the rows: nobody is forgotten, and nobody can pester."""
+
+import io
+import time
+
+import pytest
+from PIL import Image
+
+from agents.office import open_office
+from agents.pipeline import lifecycle
+from agents.projects import add_project, valid_settings
+from agents.support import allowance, bots, fixes, inbound, outcomes, screenshots
+from agents.support.answers import Screening, SupportAnswer
+from agents.support.inbound import Incoming, Picture
+from agents.support.notices import FIX, MATTER, REPLY, TICKET
+from agents.support.outcomes import Findings
+from agents.support.staff import Checked, open_case
+from storage import approvals, conversations, desks, events, outbox, runs, tasks, tickets
+from storage.desks import Desk
+from storage.home import Home
+from storage.people import LOCAL
+
+
+@pytest.fixture
+async def office(tmp_path):
+    async with open_office(Home.open()) as office:
+        async with office.db.transaction() as tx:
+            await add_project(tx, LOCAL, "shop", tmp_path / "shop", "main", valid_settings({}))
+            await bots.add_bot(tx, LOCAL, "shop", 1, "shop_bot", "")
+        yield office
+
+
+async def writes(tx, text, reply=None, title=None, chat=1, picture=None, **more):
+    """With a `reply`, both guards pass and the support agent says it."""
+    await inbound.receive(tx, await desks.bot_of(tx, "shop"), Incoming(chat, "Anna", "en", text, picture))
+    if reply:
+        answer = SupportAnswer(reply=reply, ticket=title and {"title": title, "brief": ""}, **more)
+        case = await open_case(tx, await conversations.get(tx, 1), await conversations.pending(tx, 1))
+        await outcomes.settle(tx, case, Findings(Screening(verdict="pass", reason=""), answer, Checked(reply)))
+
+
+async def waiting(tx):
+    return [(one.kind, one.detail) for one in await approvals.pending(tx) if one.kind != TICKET]
+
+
+async def test_a_client_who_was_promised_a_person_stays_with_the_owner_until_answered(office):
+    async with office.db.transaction() as tx:
+        await desks.save(tx, "shop", Desk(replies="assist"))
+        await writes(tx, "Do you ship abroad?", "We do.")
+        await writes(tx, "And it is slow", "Which page?")
+        assert await waiting(tx) == [(REPLY, "We do.")]
+        await writes(tx, "Any discount?", "I will ask a colleague.", needs_owner=True)
+        assert await waiting(tx) == [(MATTER, "")]
+
+
+async def test_what_becomes_of_one_ticket_leaves_the_clients_other_business_alone(office):
+    async with office.db.transaction() as tx:
+        await writes(tx, "The total is wrong", "Passed on.", "Wrong total, see /stop")
+        await writes(tx, "Do you ship abroad?", "We do.")
+        await fixes.offer(tx, (await tickets.find(tx, 1)).model_copy(update={"reply": "Fixed."}))
+        assert await waiting(tx) == [(REPLY, "We do."), (FIX, "Fixed.")]
+
+        await tickets.change(tx, 1, stage="answered", answered_at=time.time())
+        await writes(tx, "Search finds nothing", "Passed on.", "Empty search")
+        await writes(tx, "Search is still broken", "Noted.", "Empty search")
+        assert [one.task_id for one in await tickets.of_conversation(tx, 1)] == ["SHOP-1", "SHOP-2"]
+        assert "/stop" not in (await tasks.get(tx, "SHOP-1")).title
+
+        await lifecycle.cancel(tx, await lifecycle.start(tx, await tasks.get(tx, "SHOP-2")))
+        await fixes.on_cancelled(tx, *await events.latest_of_task(tx, "SHOP-2", "task.cancelled", 1))
+        assert (MATTER, "") in await waiting(tx)
+
+
+async def test_a_client_rings_the_owner_once_for_a_reply_and_once_for_a_matter(office, monkeypatch):
+    monkeypatch.setattr("agents.support.notices.RECENT_SECONDS", -1)
+    async with office.db.transaction() as tx:
+        for _ in range(3):
+            await writes(tx, "Hello", "Hello.")
+            await writes(tx, "Refund")
+        assert [post.ring for post in await outbox.since(tx, ["owner"], 0)] == [True, True, *[False] * 4]
+
+
+async def test_all_desks_together_leave_the_owner_most_of_the_month(office):
+    settings = office.config.now
+    async with office.db.transaction() as tx:
+        assert await allowance.money_left(tx, settings, "shop", Desk()) == 5
+        whose = {"project_id": "blog", "task_id": None, "step_id": None, "session": None}
+        run_id = await runs.begin(tx, **whose, role="support", model="m", allowance=1, small=True)
+        await runs.spend(tx, run_id, settings.budgets.month / 4, (0, 0, 0), "m")
+        with pytest.raises(allowance.Unavailable, match="quarter"):
+            await allowance.money_left(tx, settings, "shop", Desk())
+
+
+async def test_pictures_are_rationed_must_be_real_and_go_once_they_are_old(office, tmp_path, monkeypatch):
+    async with office.db.transaction() as tx:
+        for chat in [*range(1, 8)] * 3:
+            await writes(tx, "", chat=chat, picture=Picture("file", screenshots.LARGEST))
+        assert len(await conversations.unfetched(tx, 99)) * screenshots.LARGEST == screenshots.BOT_A_DAY
+        assert "more pictures" in str((await outbox.since(tx, ["client:shop:1"], 0))[-1].args)
+
+    Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
+    (file := tmp_path / "download").write_bytes(b"no picture")
+    assert screenshots.admit(file) is None and not file.exists()
+    file.write_bytes(png.getvalue())
+    picture = screenshots.admit(file)
+    assert picture.suffix == ".png"
+    async with office.db.transaction() as tx:
+        await conversations.fetched(tx, 1, picture)
+    for days in (1, 0):
+        monkeypatch.setattr(screenshots, "KEPT_DAYS", days)
+        await screenshots.expire(office.db)
+        assert picture.exists() == bool(days)
