@@ -44,10 +44,18 @@ async def run_departments(db: Database, departments: Sequence[Department]) -> No
                 group.create_task(worker())
 
 
-async def caught_up(db: Reader) -> bool:
-    """Whether every decision made so far has been carried out."""
-    followed = int(await state.get(db, CURSOR) or 0)
-    return await events.first_between(db, followed, await events.last_id(db), [DECIDED]) is None
+async def unfollowed(db: Reader, *kinds: str) -> list[Event]:
+    """The decisions, and the events of `kinds`, that are stored but have yet to be acted on."""
+    found: list[Event] = []
+    after, newest = int(await state.get(db, CURSOR) or 0), await events.last_id(db)
+    while event := await events.first_between(db, after, newest, [DECIDED, *kinds]):
+        found.append(event)
+        after = event.id
+    return found
+
+
+async def caught_up(db: Reader, *kinds: str) -> bool:
+    return not await unfollowed(db, *kinds)
 
 
 class Follower:

@@ -69,9 +69,15 @@ class Jobs:
             self._running[key] = task = asyncio.create_task(self._guarded(key, wanted[key]))
             task.add_done_callback(lambda _: on_end())
 
-    async def end(self) -> None:
+    async def busy(self) -> bool:
+        """Whether any of its work runs here, or is due and so may be running in another process."""
+        return any(not task.done() for task in self._running.values()) or bool(await self._wanted(frozenset()))
+
+    async def end(self, *, spare_wanted: bool = False) -> None:
         """Cancels what runs now and returns once it is gone."""
-        running = list(self._running.values())
+        live = {key: task for key, task in self._running.items() if not task.done()}
+        spared = await self._wanted(frozenset(live)) if spare_wanted else {}
+        running = [task for key, task in live.items() if key not in spared]
         for task in running:
             if not task.cancelling():
                 task.cancel()
