@@ -1,5 +1,6 @@
 """The one way to ask a person for a decision, and the one way they give it."""
 
+import re
 from typing import Any
 
 from agents.rights import Right, may, require
@@ -14,6 +15,13 @@ APPROVE = Choice(key="approve", label=phrase("Approve"), tone="success")
 DISCARD = Choice(key="discard", label=phrase("Discard"), tone="danger")
 RETRY = Choice(key="retry", label=phrase("Retry"), tone="primary")
 CHANGE = Choice(key="change", label=phrase("Change"), asks=phrase("What should change?"), by_reply=True)
+
+_ASSENT = re.compile(
+    r"(?:\b(?:yes|yep|ok|okay|sure|fine|good|great|lgtm|go|ahead|approved?|allow|accept|merge|ship|it|please|thanks"
+    r"|да|ок|окей|ага|давай|хорошо|отлично|одобряю|разрешаю|согласен|согласна|мержи|сливай|вливай|спасибо)\b"
+    r"|[\s,.!+👍👌✅\ufe0f🏻-🏿]){1,20}",
+    re.IGNORECASE,
+)
 
 
 class AlreadyDecided(KinError):
@@ -60,10 +68,18 @@ async def decide(tx: Tx, actor: Person, approval_id: int, key: str, comment: str
     approval, choice = await open_choice(tx, actor, approval_id, key)
     if choice.asks and not comment.strip():
         raise KinError("That choice needs a comment. {question}", question=choice.asks)
+    if choice.key == CHANGE.key:
+        refuse_assent(comment)
     await approvals.close(tx, approval.id, State.DECIDED, key, comment.strip(), actor.id)
     await _record(tx, "approval.decided", approval, actor.id, choice=key, comment=comment.strip())
     await outbox.redraw(tx, approval.card_slot)
     return choice
+
+
+def refuse_assent(words: str) -> None:
+    """A bare yes would otherwise be taken as a request for changes, and void the very card that it meant."""
+    if _ASSENT.fullmatch(words):
+        raise KinError("Words approve nothing, so nothing was done. Tap the button on the card.")
 
 
 async def withdraw(tx: Tx, approval: Approval) -> None:

@@ -1,5 +1,6 @@
 """The project's PM: it plans a task, and afterwards records what the task taught."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from agents.engine.protocol import Ending
@@ -18,6 +19,8 @@ from storage.tasks import Task
 RECENT_TASKS = 8
 MAX_LESSONS = 3
 FILES_SHOWN = 40
+LONGEST_ROUTE = 40
+LONGEST_SUMMARY = 1200
 
 
 class Plan(Record):
@@ -57,8 +60,19 @@ async def make_plan(office: Office, runner: Runner, task: Task) -> Plan:
         if outcome.ending is not Ending.ANSWERED or outcome.answer is None:
             problem = why_no_answer("PM", outcome)
         elif (problem := flaw(outcome.answer.steps, roles)) is None:
-            return outcome.answer.model_copy(update={"steps": tuple(in_order(outcome.answer.steps))})
+            return _tidy(outcome.answer, roster.routes, task)
     raise KinError("The PM could not make a usable plan: {cause}", cause=problem)
+
+
+def _tidy(plan: Plan, routes: Collection[str], task: Task) -> Plan:
+    """A route brings a proof, a time limit or an approval, so a misspelt one must not shed them."""
+    named = {name.lower(): name for name in routes}.get(plan.route.strip().lower())
+    return Plan(
+        route=named or task.route or plan.route[:LONGEST_ROUTE],
+        summary=briefing.clip(plan.summary, LONGEST_SUMMARY),
+        risk=plan.risk and briefing.clip(plan.risk.strip(), LONGEST_SUMMARY),
+        steps=tuple(in_order(plan.steps)),
+    )
 
 
 async def lessons(office: Office, runner: Runner, task: Task) -> tuple[NewDecision, ...]:

@@ -25,7 +25,8 @@ async def stop_everything(tx: Tx, actor: Person, address: Address) -> list[str]:
     paused = await pause_everything(tx, actor)
     unanswered = [one for one in await messages.pending(tx) if one.person_id == actor.id or may(actor, Right.OWN)]
     await messages.settle(tx, tuple(one.id for one in unanswered))
-    await events.record(tx, "work.stopped", person_id=actor.id, address=address, tasks=paused)
+    whole = may(actor, Right.OWN)
+    await events.record(tx, "work.stopped", person_id=actor.id, address=address, tasks=paused, everything=whole)
     return paused
 
 
@@ -34,11 +35,13 @@ def stopping(db: Database, pools: Callable[[], Iterable[Jobs]]) -> Department:
         stops = await state.get(db, UNCONFIRMED)
         if not stops:
             return
-        await asyncio.gather(*(jobs.end() for jobs in pools()))
+        # A teammate's stop must not interrupt work that is not theirs.
+        everything = any(stop["everything"] for stop in stops)
+        await asyncio.gather(*(jobs.end(spare_wanted=not everything) for jobs in pools()))
         async with db.transaction() as tx:
             await state.put(tx, UNCONFIRMED, (await state.get(tx, UNCONFIRMED))[len(stops) :] or None)
             for stop in stops:
-                await _say_stopped(tx, Address.model_validate(stop["address"]), stop["tasks"])
+                await _say_stopped(tx, Address.model_validate(stop["address"]), stop["tasks"], stop["everything"])
 
     return Department(workers=(partial(keep_up, db, ["state"], confirm),), reactions={"work.stopped": _note})
 
@@ -47,8 +50,10 @@ async def _note(tx: Tx, event: Event) -> None:
     await state.put(tx, UNCONFIRMED, [*(await state.get(tx, UNCONFIRMED) or []), event.data])
 
 
-async def _say_stopped(tx: Tx, address: Address, paused: list[str]) -> None:
-    some = phrase("Stopped. Nothing is running, and these are paused: {tasks}.", tasks=", ".join(paused))
-    await outbox.notify(tx, address, some if paused else phrase("Stopped. Nothing is running."))
+async def _say_stopped(tx: Tx, address: Address, paused: list[str], everything: bool) -> None:
+    said = phrase("Stopped. Nothing is running.") if everything else phrase("Stopped all that you may stop.")
+    if paused:
+        said = phrase("{stopped} Paused: {tasks}.", stopped=said, tasks=", ".join(paused))
+    await outbox.notify(tx, address, said)
     for task_id in paused[:CARDS_SHOWN]:
         await lifecycle.show(tx, await tasks.get(tx, task_id), address, ring=False)

@@ -179,6 +179,7 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
     check = await checks.latest(db, task.id)
     revert = await tasks.revert_of(db, task.id) if task.merged else None
     children = await tasks.children(db, task.id) if task.is_feature else []
+    asked = await approvals.pending(db, task_id=task.id)
     issue, pull = await issues.of_task(db, task.id), await pull_requests.of_task(db, task.id)
     return TaskView(
         **dict(task_line(task)),
@@ -192,7 +193,7 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
         steps=await _step_views(db, task, made),
         check=check,
         documents=tuple(await documents.of_task(db, task.id)),
-        approvals=tuple(await approvals.pending(db, task_id=task.id)),
+        approvals=tuple(one for one in asked if not one.owner_only or may(person, Right.OWN)),
         merged=task.merged,
         reverted_by=revert.id if revert else None,
         issue_url=issue.url if issue else None,

@@ -29,6 +29,9 @@ class GateResult(Record):
     """It could not run at all, which is the environment's fault and not the author's."""
     fails_on_base: bool = False
 
+    def output(self) -> str:
+        return self.log.read_text("utf-8", "replace") if self.log.exists() else self.excerpt
+
 
 class ChangedFile(Record):
     path: str

@@ -66,6 +66,8 @@ class Note(Record):
         "gates",
         "unmet",
         "conflict",
+        "unmarked",
+        "setup",
         "failure",
         "form",
     ]
@@ -104,6 +106,11 @@ class Step(Record):
     start: str | None
     finish: str | None
     """The commits that its latest round began and ended on."""
+
+    @property
+    def ref(self) -> str:
+        """Under which its work is kept while it is no part of the task's."""
+        return f"{self.task_id}-step-{self.id}"
 
 
 async def add(tx: Tx, task_id: str, spec: StepSpec, **fields: object) -> int:

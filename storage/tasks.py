@@ -106,12 +106,21 @@ class Task(NewTask):
     def shown_status(self) -> str:
         return "waiting" if self.waiting and self.status in WORKING else self.status
 
+    @property
+    def landing(self) -> bool:
+        """The branch may have moved already. Even when paused, that is so until the attempt has come back."""
+        attempting = self.crashes > 0 and self.waiting is not Reason.PULL_REQUEST
+        return self.status is Status.MERGING and (attempting or not self.waiting)
+
 
 _SELECT = """
-SELECT tasks.*, (
+SELECT tasks.*, coalesce((
     SELECT reason FROM waits WHERE waits.task_id = tasks.id
     AND NOT EXISTS (SELECT 1 FROM steps WHERE steps.task_id = tasks.id AND steps.status = 'running')
-) AS waiting FROM tasks"""
+), (
+    SELECT 'pause' FROM projects WHERE tasks.status IN ('planning', 'queued', 'running', 'checking', 'merging')
+    AND projects.id = tasks.project_id AND json_extract(projects.settings, '$.paused')
+)) AS waiting FROM tasks"""
 
 
 async def add(tx: Tx, new: NewTask, created_by: int) -> Task:

@@ -2,21 +2,27 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from agents import autonomy
 from agents.office import Office
-from agents.pipeline import evidence, lifecycle, verdicts
+from agents.pipeline import evidence, lifecycle, proof, verdicts
+from agents.pipeline.conflicts import conflict_in, unmarked_files
 from agents.pipeline.gates import run_gates, services
 from agents.pipeline.site import Clearance, Site, task_site
 from agents.previews.comparing import Comparison, compare
 from agents.sync import discretion
 from agents.workspace.links import changed_links
+from agents.workspace.repository import Combined
 from storage import checks, previews, steps
 from storage.checks import ChangedFile, Check, GateResult, Proof
-from storage.phrases import phrase
+from storage.phrases import Phrase, phrase
 from storage.tasks import Task
+
+HEADLINE = 300
 
 
 class Checker:
@@ -44,9 +50,13 @@ class Checker:
         """None when the work conflicts with the base, and has gone to a developer instead."""
         repository = site.repository
         base = await site.base()
-        combined = await repository.combine(base, head)
+        if task.base and not await repository.contains(base, task.base):
+            # The branch was rewritten, and a merge would bring back the commits that it dropped.
+            combined = await repository.replay(task.base, head, base)
+        else:
+            combined = await repository.combine(base, head)
         if combined.conflicts:
-            await self.hand_over_conflict(site, task, base, combined.commit, combined.conflicts)
+            await self.hand_over_conflict(site, task, base, combined)
             return None
         published = site.project.settings.landing != "merge" or site.project.settings.forge is not None
         message = discretion.commit_message(task, await self._message(task), published=published)
@@ -55,10 +65,7 @@ class Checker:
         files = tuple(ChangedFile(**dict(change)) for change in await repository.changes(base, commit))
         diff = site.home.task_files(task.id, "diffs") / f"{commit[:12]}.diff"
         await repository.write_diff(base, commit, diff)
-        flags = evidence.flags(files, site.project.settings.gates)
-        if links := await changed_links(repository, base, commit):
-            named = ", ".join(links[: evidence.FILES_NAMED])
-            flags = (*flags, phrase("Changes symbolic links or submodules: {files}", files=named))
+        flags = (*evidence.flags(files, site.project.settings.gates), *await _unseen(site, task, base, commit))
         check = Check(base=base, head=head, commit=commit, files=files, diff=diff, flags=flags)
         route = self._office.rosters.of(task.project_id).routes.get(task.route or "")
         if prove and route and route.bug:
@@ -70,13 +77,12 @@ class Checker:
         async with turn, services(site, base, site.home.task_files(task.id, "logs")):
             return await self._gate(site, task, check)
 
-    async def hand_over_conflict(
-        self, site: Site, task: Task, base: str, marked: str, conflicts: tuple[str, ...]
-    ) -> None:
-        await site.repository.keep(task.id, marked)
+    async def hand_over_conflict(self, site: Site, task: Task, base: str, combined: Combined) -> None:
+        await site.repository.keep(task.id, combined.commit)
+        conflict = await conflict_in(site.repository, combined)
         async with self._office.db.transaction() as tx:
             roster = self._office.rosters.of(task.project_id)
-            await verdicts.after_conflict(tx, roster, await lifecycle.current(tx, task), base, marked, conflicts)
+            await verdicts.after_conflict(tx, roster, await lifecycle.current(tx, task), base, conflict)
 
     async def _preview(self, site: Site, task: Task, check: Check) -> Comparison:
         """Even after a failed gate, since the owner may accept the change as it is."""
@@ -93,7 +99,9 @@ class Checker:
             return check
         if check.failed:
             return check.model_copy(update={"gates": await self._against_base(site, task, check)})
-        return check.model_copy(update={"proof": await self._prove(site, task, check)}) if check.proof else check
+        if check.proof is None:
+            return check
+        return check.model_copy(update={"proof": await proof.prove(site, check, partial(self._run, site, task))})
 
     async def _against_base(self, site: Site, task: Task, check: Check) -> tuple[GateResult, ...]:
         previous = await checks.latest(self._office.db, task.id)
@@ -106,30 +114,23 @@ class Checker:
             for gate in check.gates
         )
 
-    async def _prove(self, site: Site, task: Task, check: Check) -> Proof:
-        """The gates have passed with the fix. The new tests must fail without it, where the old ones did not."""
-        tests = [file.path for file in check.files if evidence.is_test(file.path) and not file.deleted]
-        gates = evidence.gates_of_tests(site.project.settings.gates)
-        if not gates:
-            return Proof.NOT_RUN
-        if not tests:
-            return Proof.NO_TEST
-        without_fix = await site.repository.overlay(check.base, check.commit, tuple(tests))
-        failed = [gate for gate in await self._run(site, task, without_fix, gates) if not gate.passed]
-        if not failed:
-            return Proof.PASSES_WITHOUT_FIX
-        if any(gate.broken for gate in failed):
-            return Proof.NOT_RUN
-        on_base = await self._run(site, task, check.base, {gate.name: gate.command for gate in failed})
-        return Proof.PROVEN if any(gate.passed for gate in on_base) else Proof.FAILED_ALREADY
-
-    async def _run(self, site: Site, task: Task, commit: str, gates: dict[str, str]) -> tuple[GateResult, ...]:
+    async def _run(self, site: Site, task: Task, commit: str, gates: Mapping[str, str]) -> tuple[GateResult, ...]:
         return await run_gates(site, commit, gates, site.home.task_files(task.id, "logs"))
 
     async def _message(self, task: Task) -> str:
         """A stranger's words never go into the repository; the team's own summary stands in for them."""
         reports = [(step.spec.role, step.report) for step in await steps.of_task(self._office.db, task.id)]
-        lines = "\n".join(f"- {role}: {report.headline}" for role, report in reports if report)
-        subject = (task.summary.partition("\n")[0] or task.id) if task.source.untrusted else task.title
+        lines = "\n".join(f"- {role}: {report.headline[:HEADLINE]}" for role, report in reports if report)
+        subject = (task.summary.partition("\n")[0][:HEADLINE] or task.id) if task.source.untrusted else task.title
         body = "" if task.source.untrusted else task.summary
         return "\n\n".join(part for part in (f"{subject} ({task.id})", body, lines) if part)
+
+
+async def _unseen(site: Site, task: Task, base: str, commit: str) -> list[Phrase]:
+    """Flags for what a glance at the diff would not show."""
+    links, sided = await changed_links(site.repository, base, commit), unmarked_files(task)
+    found = (
+        (links, phrase("Changes symbolic links or submodules: {files}", files=evidence.some(links))),
+        (sided, phrase("A conflict could keep only one side of: {files}", files=evidence.some(sided))),
+    )
+    return [flag for paths, flag in found if paths]

@@ -9,6 +9,7 @@ from agents.office import Office
 from agents.pipeline.site import Site, task_site, worktrees_of
 from agents.pm import lessons
 from agents.runner import Runner
+from agents.workspace.worktree import Uncommittable
 from storage import memory, steps, tasks
 from storage.phrases import KinError
 from storage.tasks import Task
@@ -39,16 +40,27 @@ async def clear_worktrees(office: Office, task: Task) -> None:
 
 
 async def _clear(office: Office, site: Site, task: Task) -> None:
-    for step in await steps.of_task(office.db, task.id):
-        worktree = site.worktree(str(step.lane))
-        if step.begun and step.start and worktree.path.exists():
-            leave_out = site.project.settings.copy_files
-            unsaved = await worktree.commit(f"{task.id} {step.spec.role}: unfinished", leave_out=leave_out)
-            if unsaved != step.start:
-                await site.repository.keep(f"{task.id}-step-{step.id}", unsaved)
+    await keep_unfinished(office, site, task)
     for path in worktrees_of(office.home, task.id).iterdir():
         if path.is_dir():
             await site.worktree(path.name).remove()
     await site.repository.forget(f"{task.id}-offered")
     if task.merged:
         await site.repository.forget(task.id)
+
+
+async def keep_unfinished(office: Office, site: Site, task: Task) -> None:
+    """Before the steps' worktrees are removed or given to a new plan: what they hold goes under a ref each."""
+    for step in await steps.of_task(office.db, task.id):
+        worktree = site.worktree(str(step.lane))
+        if not step.begun:
+            await site.repository.forget(step.ref)
+        elif step.start and worktree.path.exists():
+            message, leave_out = f"{task.id} {step.spec.role}: unfinished", site.project.settings.copy_files
+            try:
+                if (unsaved := await worktree.commit(message, leave_out=leave_out)) != step.start:
+                    await site.repository.keep(step.ref, unsaved)
+            except Uncommittable as error:
+                aside = worktree.path.rename(office.home.folder("unfinished") / step.ref)
+                logger.warning("The files of {} are kept in {}: {}", step.ref, aside, error)
+                await worktree.remove()

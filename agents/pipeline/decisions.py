@@ -47,7 +47,8 @@ class Decisions:
     async def _documents(self, tx: Tx, task: Task, approval: Approval) -> None:
         roster = self._office.rosters.of(task.project_id)
         if approval.choice == "change":
-            return await tell(tx, roster, task, approval.comment)
+            await tell(tx, roster, task, approval.comment)
+            return
         if approval.choice == "make_tasks":
             reports = [step.report.summary for step in await steps.of_task(tx, task.id) if step.report]
             written = [one.text for one in await briefing.handovers(tx, self._office.home, task.id)]
@@ -56,7 +57,7 @@ class Decisions:
                 address=task.address, text=order, material="\n\n".join([*reports, *written]), about=task.id
             )
             await messages.add(tx, asked, approval.decided_by)
-        return await lifecycle.finish(tx, task)
+        await lifecycle.finish(tx, task)
 
     async def _failure(self, tx: Tx, task: Task, approval: Approval) -> None:
         roster, resume = self._office.rosters.of(task.project_id), Status(approval.data["resume"])
@@ -89,20 +90,16 @@ class Decisions:
             if step.failure is None:
                 continue
             report = step.report if step.report and step.report.outcome == "changes_requested" else None
-            if report and approval.choice == "overrule":
+            if step.reported and not comment:
+                await steps.change(tx, step.id, status=StepStatus.PENDING, failure=None, crashes=0)
+            elif report and approval.choice == "overrule":
                 await steps.change(tx, step.id, status=StepStatus.DONE, failure=None)
-            elif report:
+            elif report and not step.reported:
                 asked = report.model_copy(update={"summary": f"{report.summary}\n\n{approval.comment}".strip()})
                 await progress.review_round(tx, roster, task, step.model_copy(update={"rounds": 0}), asked)
             else:
-                await reopen(
-                    tx,
-                    task,
-                    step,
-                    comment or Note(kind="failure", text=str(step.failure)),
-                    rounds=0,
-                    crashes=0,
-                )
+                note = comment or Note(kind="failure", text=str(step.failure))
+                await reopen(tx, task, step, note, rounds=0, crashes=0)
         await progress.settle(tx, task.id)
 
 
@@ -142,13 +139,14 @@ async def _question(tx: Tx, task: Task, approval: Approval) -> None:
 async def _access(tx: Tx, task: Task, approval: Approval) -> None:
     step, grant = await steps.get(tx, approval.step_id or 0), Grant.model_validate(approval.data["grant"])
     if approval.choice == "deny":
-        return await reopen(tx, task, step, Note(kind="denied", text=grant.target))
+        await reopen(tx, task, step, Note(kind="denied", text=grant.target))
+        return
     actor = await people.get(tx, approval.decided_by or 0)
     if approval.choice == "always" and task.project_id and actor:
         settings = (await projects.get(tx, task.project_id)).settings
         name, known = ("hosts", settings.hosts) if grant.kind == "host" else ("readable", settings.readable)
         await change_setting(tx, actor, task.project_id, name, sorted({*known, grant.target}))
-    return await reopen(tx, task, step, Note(kind="granted", text=grant.target), grants=(*step.grants, grant))
+    await reopen(tx, task, step, Note(kind="granted", text=grant.target), grants=(*step.grants, grant))
 
 
 async def _step_review(tx: Tx, task: Task, approval: Approval) -> None:

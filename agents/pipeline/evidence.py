@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from storage.checks import ChangedFile
 from storage.phrases import Phrase, phrase
+from storage.secrets import redact
 
 EXCERPT_LINES = 14
 LINE_WIDTH = 200
@@ -14,6 +15,17 @@ FILES_NAMED = 5
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|specs?|__tests__|e2e|testdata|testing)/|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$"
     r"|[._-](test|spec)s?\.\w+$|[a-z]Tests?\.\w+$"
+)
+_TEST_CASE = re.compile(
+    r"\b(def|func|function|fn|void) +(test|Test)|^\s*(it|test|specify|scenario|TEST(_[FP])?)(\.\w+)*\s*[(\"'`]"
+    r"|Deno\.test|#\[(\w+::)?test|@[Tt]est\b|\[(Fact|Theory|Test\w*)\b|^\s*(assert|Scenario)\b",
+    re.MULTILINE,
+)
+_MISSING_CODE = re.compile(
+    r"ImportError|ModuleNotFoundError|AttributeError: module |errors? during collection|uninitialized constant"
+    r"|Cannot find (module|package)|Failed to (load url|resolve import)|does not provide an export|is not a function"
+    r"|error TS\d|\[build failed\]|could not compile|cannot find symbol|undefined (function|method)|LoadError"
+    r'|Class "[^"]+" not found'
 )
 _TEST_GATE = re.compile(r"test|spec|jest|mocha|\btox\b|\bnox\b|phpunit|\bava\b", re.IGNORECASE)
 _GATE_CONFIGURATION = re.compile(
@@ -27,6 +39,16 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
+
+
+def holds_tests(source: str) -> bool:
+    """Whether a test file has cases of its own, unlike a helper, a fixture or data."""
+    return bool(_TEST_CASE.search(source))
+
+
+def missing_code(output: str) -> int:
+    """How often a test run says that something it names does not exist, which shows nothing about a bug."""
+    return len(_MISSING_CODE.findall(output))
 
 
 def gates_of_tests(gates: Mapping[str, str]) -> dict[str, str]:
@@ -45,20 +67,20 @@ def flags(files: Sequence[ChangedFile], gates: Mapping[str, str]) -> tuple[Phras
     shrunk = [file.path for file in files if is_test(file.path) and not file.deleted and file.removed > file.added]
     configured = [file.path for file in files if configures_gates(file.path, gates)]
     found = (
-        (deleted, phrase("Deletes tests: {files}", files=_some(deleted))),
-        (shrunk, phrase("Removes lines from tests: {files}", files=_some(shrunk))),
-        (configured, phrase("Edits gate configuration: {files}", files=_some(configured))),
+        (deleted, phrase("Deletes tests: {files}", files=some(deleted))),
+        (shrunk, phrase("Removes lines from tests: {files}", files=some(shrunk))),
+        (configured, phrase("Edits gate configuration: {files}", files=some(configured))),
     )
     return tuple(flag for paths, flag in found if paths)
 
 
 def excerpt(output: str) -> str:
     """The last lines that speak of a failure, with the closing lines, in their order."""
-    lines = [line.rstrip()[:LINE_WIDTH] for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    lines = [line.rstrip()[:LINE_WIDTH] for line in redact(_COLOUR.sub("", output)).splitlines() if line.strip()]
     telling = [number for number, line in enumerate(lines) if _TROUBLE.search(line)]
     closing = range(max(len(lines) - (3 if telling else EXCERPT_LINES), 0), len(lines))
     return "\n".join(lines[number] for number in sorted({*telling, *closing})[-EXCERPT_LINES:])
 
 
-def _some(paths: Sequence[str]) -> str:
+def some(paths: Sequence[str]) -> str:
     return ", ".join(paths[:FILES_NAMED]) + (", …" if len(paths) > FILES_NAMED else "")

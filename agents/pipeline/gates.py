@@ -25,7 +25,9 @@ async def run_gates(site: Site, commit: str, gates: Mapping[str, str], logs: Pat
         return (_result("setup", settings.setup or "", setup, log).model_copy(update={"broken": True}),)
     policy = replace(site.policy_for(worktree), network=settings.gate_network)
     results = []
-    for name, command in gates.items():
+    for number, (name, command) in enumerate(gates.items()):
+        if number:  # A formatter or a generator may have rewritten files, and each gate judges the commit.
+            await worktree.restore()
         log = logs / f"{commit[:12]}-{name}.log"
         finished = await run_command(command, policy, seconds=settings.gate_minutes * 60, log=log, env={"CI": "1"})
         results.append(_result(name, command, finished, log))

@@ -38,7 +38,12 @@ class Merger:
         elif landing == "pull_request":
             await self._propose(site, task, check)
         else:
-            await asyncio.shield(self._advance(site, task, check))
+            landing_it = asyncio.ensure_future(self._advance(site, task, check))
+            try:
+                await asyncio.shield(landing_it)
+            except asyncio.CancelledError:  # Too late to stop, and nobody may be told it stopped until it has ended.
+                await asyncio.wait([landing_it])
+                raise
 
     async def _warned_of_contacts(self, task: Task, check: Check) -> bool:
         """Publishing an address or a number from a client's report takes a second, informed tap."""
@@ -121,7 +126,7 @@ class Merger:
         base, pull = await site.base(), await pull_requests.of_task(self._db, original.id)
         reverted = await site.repository.revert((pull and pull.whole) or original.merged, base)
         if reverted.conflicts:
-            await self._checker.hand_over_conflict(site, task, base, reverted.commit, reverted.conflicts)
+            await self._checker.hand_over_conflict(site, task, base, reverted)
             return
         await site.repository.keep(task.id, reverted.commit)
         async with self._db.transaction() as tx:

@@ -3,7 +3,9 @@
 from agents.approvals import APPROVE, CHANGE, DISCARD
 from agents.office import Office
 from agents.pipeline import lifecycle
+from agents.pipeline.closing import keep_unfinished
 from agents.pipeline.graph import flaw, in_turn
+from agents.pipeline.site import task_site
 from agents.pm import Plan, make_plan
 from agents.runner import Runner
 from agents.team.engines import on_its_engine
@@ -14,6 +16,8 @@ from storage.tasks import Status, Task
 
 
 async def plan_task(office: Office, runner: Runner, task: Task) -> None:
+    if task.head and (site := await task_site(office, task)):
+        await keep_unfinished(office, site, task)
     plan = _given_plan(office, task) if task.pipeline else await make_plan(office, runner, task)
     roster, project = office.rosters.of(task.project_id), await projects.find(office.db, task.project_id)
     for spec in plan.steps:  # An engine that cannot serve a role says so before any step is paid for.

@@ -34,8 +34,12 @@ async def step_done(tx: Tx, roster: Roster, task: Task, step: Step, report: Repo
         outcome=report.outcome,
         summary=report.summary,
     )
-    if report.outcome == "changes_requested" and await review_round(tx, roster, task, step, report):
-        return await settle(tx, task.id)
+    if report.outcome != "changes_requested" or not await review_round(tx, roster, task, step, report):
+        await _wait_for_people(tx, task, step, report)
+    await settle(tx, task.id)
+
+
+async def _wait_for_people(tx: Tx, task: Task, step: Step, report: Report) -> None:
     if manual := [gate for gate in step.spec.gates if is_manual(gate)]:
         prompt = phrase(
             "{task}: approve the work of {role} before anything is built on it?",
@@ -50,7 +54,6 @@ async def step_done(tx: Tx, roster: Roster, task: Task, step: Step, report: Repo
         await tasks.change(tx, task.id, stop_after=None)
         await lifecycle.hold(tx, task, Reason.PAUSE)
         await lifecycle.show(tx, task)
-    return await settle(tx, task.id)
 
 
 async def review_round(tx: Tx, roster: Roster, task: Task, reviewer: Step, report: Report) -> bool:
@@ -75,11 +78,13 @@ async def try_again(tx: Tx, task: Task, step: Step, note: Note, why: Phrase, **f
         await reopen(tx, task, step, note, rounds=step.rounds + 1, **fields)
     else:
         await steps.change(tx, step.id, notes=(*step.notes, note), **fields)
-        await step_failed(tx, task, step, why)
+        await step_failed(tx, task, step.model_copy(update={"reported": False}), why)
 
 
 async def step_failed(tx: Tx, task: Task, step: Step, why: Phrase, report: Report | None = None) -> None:
-    await steps.change(tx, step.id, status=StepStatus.FAILED, failure=why, report=report, reported=False)
+    """A report that Kin could not take in is kept, so that Retry does not pay for it again."""
+    report = step.report if step.reported else report
+    await steps.change(tx, step.id, status=StepStatus.FAILED, failure=why, report=report, reported=step.reported)
     await lifecycle.record(tx, task, "step.failed", step_id=step.id, role=step.spec.role, why=str(why))
     await settle(tx, task.id)
 
@@ -101,7 +106,7 @@ async def settle(tx: Tx, task_id: str) -> None:
 
 async def _after_failure(tx: Tx, task: Task, step: Step) -> None:
     assert step.failure
-    outcome = step.report.outcome if step.report else None
+    outcome = step.report.outcome if step.report and not step.reported else None
     if outcome == "failed" and task.replans < MAX_REPLANS and not task.pipeline and not step.conflicts:
         await plan_again(tx, task, Note(kind="failure", text=str(step.failure)), replans=task.replans + 1)
     else:

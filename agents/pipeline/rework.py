@@ -28,19 +28,19 @@ def authors(roster: Roster, among: Sequence[Step]) -> list[Step]:
     return [step for step in writers if step.spec.id not in built_on]
 
 
-async def reopen(tx: Tx, task: Task, step: Step, note: Note, **fields: object) -> None:
-    """If the step is running, this stops it; it then goes on with the note."""
+async def reopen(tx: Tx, task: Task, step: Step, *notes: Note, **fields: object) -> None:
+    """If the step is running, this stops it; it then goes on with the notes."""
     await steps.change(
         tx,
         step.id,
         status=StepStatus.PENDING,
         epoch=step.epoch + 1,
-        notes=(*step.notes, note),
+        notes=(*step.notes, *notes),
         reported=False,
         failure=None,
         **fields,
     )
-    await lifecycle.record(tx, task, "step.reopened", step_id=step.id, role=step.spec.role, why=note.kind)
+    await lifecycle.record(tx, task, "step.reopened", step_id=step.id, role=step.spec.role, why=notes[0].kind)
     await lifecycle.redraw(tx, task.id)
 
 
@@ -57,13 +57,13 @@ async def send_back(tx: Tx, roster: Roster, task: Task, note: Note, **fields: ob
     await lifecycle.move(tx, task, Status.RUNNING, **fields)
 
 
-async def add_developer(tx: Tx, roster: Roster, task: Task, note: Note, **fields: object) -> None:
+async def add_developer(tx: Tx, roster: Roster, task: Task, *notes: Note, **fields: object) -> None:
     planned = await steps.of_task(tx, task.id)
     last = next((step for step in reversed(authors(roster, planned)) if _writes_code(roster, step)), None)
     taken = tuple(step.spec.id for step in planned)
-    key = next(key for number in range(len(taken) + 1) if (key := f"{note.kind}-{number + 1}") not in taken)
+    key = next(key for number in range(len(taken) + 1) if (key := f"{notes[0].kind}-{number + 1}") not in taken)
     spec = StepSpec(id=key, role=last.spec.role if last else SPARE_DEVELOPER, brief="", needs=taken)
-    await steps.add(tx, task.id, spec, notes=(note,), **fields)
+    await steps.add(tx, task.id, spec, notes=notes, **fields)
 
 
 async def plan_again(tx: Tx, task: Task, note: Note | None, **fields: object) -> None:

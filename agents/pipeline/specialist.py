@@ -1,8 +1,10 @@
 """One run of a specialist on its step: the rights it gets, what it is told, and its researchers."""
 
+import re
 import uuid
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from agents.engine.protocol import CLAUDE, Acted, Caps, Drafted, Event, Job, Outcome, Quota
@@ -23,6 +25,7 @@ from storage.steps import Report, Step
 from storage.tasks import Task
 
 SHORTEST_RUN = 60
+_FILE_NAME = re.compile(r"\.|[a-z]file$|^[A-Z]+$")  # As in app.py, .env, Dockerfile and LICENSE.
 
 
 def confined(policy: Policy, role: Role, step: Step) -> Policy:
@@ -50,11 +53,11 @@ def _tool_scratch(root: Path) -> list[Path]:
 
 
 def _folder_for(root: Path, given: str) -> Path:
-    path = (root / given).resolve()
+    path = root.joinpath(*takewhile(lambda part: "*" not in part, Path(given).parts)).resolve()
     if not path.is_relative_to(root.resolve()):
         raise KinError("The step is confined to {path}, which leads out of the worktree.", path=given)
     if not path.exists():  # The sandbox can only open what exists, so a file yet to be made gets its folder.
-        path = path.parent if path.suffix else path
+        path = path.parent if _FILE_NAME.search(path.name) else path
         path.mkdir(parents=True, exist_ok=True)
     return path
 

@@ -1,12 +1,13 @@
 """What a person can do to a task that is under way."""
 
-from agents.approvals import decide
+from agents.approvals import decide, refuse_assent
+from agents.departments import unfollowed
 from agents.pipeline import lifecycle
 from agents.pipeline.graph import flaw, in_turn
 from agents.pipeline.rework import plan_again, reopen, send_back
 from agents.rights import Right, may, require
 from agents.team.roster import Roster, Rosters
-from storage import approvals, steps, tasks, waits
+from storage import approvals, projects, steps, tasks, waits
 from storage.db import Tx
 from storage.outbox import Address
 from storage.people import Person
@@ -21,6 +22,9 @@ async def _open(tx: Tx, actor: Person, task_id: str, what: str, **data: object) 
     require(actor, Right.WORK, task.project_id)
     if task.status in ENDED:
         raise KinError("{task} is already {status}.", task=task.id, status=lifecycle.describe(task.status))
+    if task.is_feature and task.status is not Status.DRAFT and what != "cancel":
+        members = ", ".join(one.id for one in await tasks.children(tx, task.id) if one.status not in ENDED)
+        raise KinError("{task} only groups other tasks. Name one of them: {tasks}.", task=task.id, tasks=members or "—")
     await lifecycle.record(tx, task, "task.steered", actor, what=what, **data)
     await lifecycle.redraw(tx, task.id)
     return task
@@ -31,7 +35,10 @@ async def say(tx: Tx, rosters: Rosters, actor: Person, task_id: str, text: str) 
     if not text.strip():
         raise KinError("The message is empty.")
     task = await _open(tx, actor, task_id, "say", text=text)
-    for approval in await approvals.pending(tx, task_id=task.id):
+    asked = await approvals.pending(tx, task_id=task.id)
+    if asked and all(approval.kind != "question" for approval in asked):
+        refuse_assent(text)
+    for approval in asked:
         if choice := next((choice for choice in approval.choices if choice.by_reply), None):
             await decide(tx, actor, approval.id, choice.key, text)
             return
@@ -41,17 +48,20 @@ async def say(tx: Tx, rosters: Rosters, actor: Person, task_id: str, text: str) 
 async def tell(tx: Tx, roster: Roster, task: Task, text: str) -> None:
     note = Note(kind="owner", text=text)
     if task.status is Status.PLANNING:
-        return await plan_again(tx, task, note)
+        await plan_again(tx, task, note)
+        return
     if task.status is Status.MERGING and task.waiting is not Reason.PULL_REQUEST:
         raise KinError("{task} is being merged. Wait for that, then undo it or open a new task.", task=task.id)
     await tasks.change(tx, task.id, notes=(*task.notes, note))
     if task.status in (Status.CHECKING, Status.READY, Status.MERGING):
         await waits.release(tx, task_id=task.id, reason=Reason.PULL_REQUEST)
-        return await send_back(tx, roster, task, note, rounds=0)
+        await send_back(tx, roster, task, note, rounds=0)
+        return
     for step in await steps.of_task(tx, task.id):
         if step.status in (StepStatus.RUNNING, StepStatus.PENDING) and (step.begun or step.session):
             await reopen(tx, task, step, note)
-    return None
+        elif step.status is StepStatus.FAILED:  # It hears this when it is tried again.
+            await steps.change(tx, step.id, notes=(*step.notes, note), reported=False)
 
 
 async def pause(tx: Tx, actor: Person, task_id: str) -> None:
@@ -66,16 +76,22 @@ async def pause(tx: Tx, actor: Person, task_id: str) -> None:
 
 
 async def pause_everything(tx: Tx, actor: Person) -> list[str]:
-    working = await tasks.in_status(tx, WORKING)
-    ids = [task.id for task in working if not task.is_feature and may(actor, Right.WORK, task.project_id)]
-    for task_id in ids:
-        await pause(tx, actor, task_id)
-    return ids
+    """Also a task that a tap is about to set going."""
+    tapped = {event.task_id for event in await unfollowed(tx)}
+    paused = []
+    for task in await tasks.unclosed(tx):
+        going = task.status in WORKING or (task.id in tapped and task.status not in ENDED)
+        if going and not task.is_feature and may(actor, Right.WORK, task.project_id):
+            await lifecycle.hold(tx, await _open(tx, actor, task.id, "pause"), Reason.PAUSE)
+            paused.append(task.id)
+    return paused
 
 
 async def resume(tx: Tx, actor: Person, task_id: str, until: str | None = None) -> None:
     """`until` is a step's id or role: the task pauses again once that step is done."""
     task = await _open(tx, actor, task_id, "resume", until=until)
+    if (project := await projects.find(tx, task.project_id)) and project.settings.paused:
+        raise KinError("All of {project} is paused. To go on: /projects resume {project}", project=project.id)
     if until:
         left = [step.spec for step in await steps.of_task(tx, task.id) if step.status is not StepStatus.DONE]
         if not any(until in (spec.id, spec.role) for spec in left):
@@ -90,7 +106,9 @@ async def resume(tx: Tx, actor: Person, task_id: str, until: str | None = None) 
 
 async def cancel(tx: Tx, actor: Person, task_id: str) -> None:
     task = await _open(tx, actor, task_id, "cancel")
-    if task.status is Status.MERGING and not task.waiting:
+    for child in await tasks.children(tx, task.id):
+        require(actor, Right.WORK, child.project_id)
+    if task.landing:
         raise KinError("{task} is being merged. Wait for that, then undo it or open a new task.", task=task.id)
     await lifecycle.cancel(tx, task)
 

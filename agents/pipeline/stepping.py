@@ -8,6 +8,8 @@ from weakref import WeakValueDictionary
 from agents.engine.protocol import Ending, Outcome
 from agents.office import Office
 from agents.pipeline import lifecycle, progress
+from agents.pipeline.conflicts import Conflict, conflict_in, note_unmarked
+from agents.pipeline.evidence import excerpt
 from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.rework import reopen
 from agents.pipeline.site import Clearance, Site, bare_policy, task_site
@@ -18,9 +20,11 @@ from agents.process.policy import Policy
 from agents.runner import Runner, why_no_answer
 from agents.team.questions import ask_access, ask_question
 from agents.team.roles import Role, Writes
+from agents.workspace.litter import tidy_checkout
+from agents.workspace.worktree import Uncommittable
 from storage import documents, steps, tasks, waits
 from storage.db import Tx
-from storage.phrases import KinError, phrase
+from storage.phrases import KinError, Phrase, phrase
 from storage.steps import Grant, Note, Report, Step, StepStatus
 from storage.tasks import Status, Task
 
@@ -62,7 +66,11 @@ class Stepper:
         if not step.reported:
             policy = await self._ready(site, task, step, role)
             task, step = await tasks.get(self._db, task.id), await steps.get(self._db, step.id)
-            outcome = await Specialist(self._office, self._runner, roster, site, task, step, policy).work()
+            try:
+                outcome = await Specialist(self._office, self._runner, roster, site, task, step, policy).work()
+            finally:
+                if site:
+                    tidy_checkout(site.project.path)
             async with self._db.transaction() as tx:
                 await _after_run(tx, *await _current(tx, step), outcome)
                 step = await steps.get(tx, step.id)
@@ -79,23 +87,31 @@ class Stepper:
         if runs_commands:
             site = replace(site, policy=await self._clearance.grant(task, site.policy))
         worktree = site.worktree(str(step.lane))
-        if step.start is None or not worktree.path.exists():
+        if step.start is None or not worktree.path.exists() or (step.conflicts and not await worktree.has(step.start)):
             head = step.start or await self._head(site, task)
             await worktree.show(head)
             async with self._db.transaction() as tx:
                 await steps.change(tx, step.id, start=head)
         if runs_commands:
             logs, hook = home.task_files(task.id, "logs"), site.project.settings.before_task
-            _require_ok(await site.set_up(worktree, logs / f"setup-{step.lane}.log"), "setup")
+            await self._after_setup(step, await site.set_up(worktree, logs / f"setup-{step.lane}.log"))
             if hook and not (ran := logs / f"before-task-{step.lane}.done").exists():
                 seconds = site.project.settings.gate_minutes * 60
-                log = ran.with_suffix(".log")
-                _require_ok(
-                    await run_command(hook, site.policy_for(worktree), seconds=seconds, log=log),
-                    "before_task",
-                )
+                done = await run_command(hook, site.policy_for(worktree), seconds=seconds, log=ran.with_suffix(".log"))
+                if not done.ok:
+                    raise _failed("before_task", done)
                 ran.touch()
         return confined(site.policy_for(worktree), role, step)
+
+    async def _after_setup(self, step: Step, setup: Finished | None) -> None:
+        """The team's own changes may be what broke it, and then only the team can mend it."""
+        if setup is None or setup.ok:
+            return
+        async with self._db.transaction() as tx:
+            task, step = await _current(tx, step)
+            if step.session is None and step.start == task.base:
+                raise _failed("setup", setup)
+            await steps.change(tx, step.id, notes=(*step.notes, Note(kind="setup", text=excerpt(setup.tail))))
 
     async def _head(self, site: Site, task: Task) -> str:
         async with self._heads.setdefault(task.id, asyncio.Lock()):
@@ -111,13 +127,14 @@ class Stepper:
         if site and commit and role.writes is Writes.CODE:
             message = f"{task.id} {role.name}: {report.headline}"
             leave_out = site.project.settings.copy_files
-            commit = await site.worktree(str(step.lane)).commit(message, leave_out=leave_out)
+            try:
+                commit = await site.worktree(str(step.lane)).commit(message, leave_out=leave_out)
+            except Uncommittable as error:
+                await self._not_finished(step, str(error), error.phrase)
+                return
         if missing := await unmet(self._db, site, step, report, commit):
             why = phrase("The {role} did not deliver: {missing}", role=role.name, missing="; ".join(missing))
-            async with self._db.transaction() as tx:
-                await progress.try_again(
-                    tx, *await _current(tx, step), Note(kind="unmet", text="\n".join(missing)), why
-                )
+            await self._not_finished(step, "\n".join(missing), why)
             return
         async with self._heads.setdefault(task.id, asyncio.Lock()):
             head = (await tasks.get(self._db, task.id)).head
@@ -126,7 +143,7 @@ class Stepper:
                 await site.repository.write_diff(step.start, commit, diff)
                 combined = await site.repository.combine(head, commit)
                 if combined.conflicts:
-                    await self._hand_back(site, step, combined.commit, combined.conflicts)
+                    await self._hand_back(site, step, await conflict_in(site.repository, combined))
                     return
                 head = combined.commit
                 await site.repository.keep(task.id, head)
@@ -136,13 +153,21 @@ class Stepper:
                 await steps.change(tx, step.id, conflicts=())
                 await progress.step_done(tx, self._office.rosters.of(task.project_id), task, step, report, commit)
 
-    async def _hand_back(self, site: Site, step: Step, marked: str, conflicts: tuple[str, ...]) -> None:
-        """A parallel step got in first with the same lines, so this one resolves the conflict."""
-        await site.worktree(str(step.lane)).show(marked)
+    async def _not_finished(self, step: Step, missing: str, why: Phrase) -> None:
         async with self._db.transaction() as tx:
-            note = Note(kind="conflict", text="\n".join(conflicts))
+            await progress.try_again(tx, *await _current(tx, step), Note(kind="unmet", text=missing), why)
+
+    async def _hand_back(self, site: Site, step: Step, conflict: Conflict) -> None:
+        """A parallel step got in first with the same lines, so this one resolves the conflict.
+
+        The markers reach its worktree only at its next start, so they are never there without the row knowing.
+        """
+        await site.repository.keep(step.ref, conflict.commit)
+        async with self._db.transaction() as tx:
+            task, step = await _current(tx, step)
             free = step.spec.model_copy(update={"paths": ()})
-            await reopen(tx, *await _current(tx, step), note, start=marked, conflicts=conflicts, spec=free)
+            await reopen(tx, task, step, *conflict.notes, start=conflict.commit, conflicts=conflict.files, spec=free)
+            await note_unmarked(tx, task, conflict)
 
 
 async def _current(tx: Tx, step: Step) -> tuple[Task, Step]:
@@ -196,6 +221,5 @@ async def _after_run(tx: Tx, task: Task, step: Step, outcome: Outcome[Report]) -
         await steps.change(tx, step.id, report=report, reported=True)
 
 
-def _require_ok(finished: Finished | None, name: str) -> None:
-    if finished and not finished.ok:
-        raise KinError("The project's {name} command failed:\n{output}", name=name, output=finished.tail[-1500:])
+def _failed(name: str, finished: Finished) -> KinError:
+    return KinError("The project's {name} command failed:\n{output}", name=name, output=excerpt(finished.tail))

@@ -2,6 +2,8 @@
 
 from agents.approvals import DISCARD
 from agents.pipeline import lifecycle
+from agents.pipeline.conflicts import Conflict, note_unmarked
+from agents.pipeline.evidence import some
 from agents.pipeline.rework import MAX_ROUNDS, add_developer, send_back
 from agents.team.roster import Roster
 from storage import checks, outbox, projects, pull_requests
@@ -87,21 +89,20 @@ async def after_check(tx: Tx, roster: Roster, task: Task, check: Check) -> None:
 def gates_note(check: Check) -> Note:
     parts = []
     for gate in check.failed:
-        tail = gate.log.read_text("utf-8", "replace")[-GATE_LOG_TAIL:] if gate.log.exists() else gate.excerpt
+        tail = gate.output()[-GATE_LOG_TAIL:]
         on_base = " It also fails without this task's changes." if gate.fails_on_base else ""
         parts.append(f"Gate {gate.name} (`{gate.command}`).{on_base} Full log: {gate.log}\n{tail}")
     return Note(kind="gates", text="\n\n".join(parts))
 
 
-async def after_conflict(
-    tx: Tx, roster: Roster, task: Task, base: str, marked: str, conflicts: tuple[str, ...]
-) -> None:
+async def after_conflict(tx: Tx, roster: Roster, task: Task, base: str, conflict: Conflict) -> None:
     """Trying again would only conflict again, so a developer resolves it and the result gets a new card."""
-    await add_developer(tx, roster, task, Note(kind="conflict", text="\n".join(conflicts)), conflicts=conflicts)
-    await lifecycle.move(tx, task, Status.RUNNING, base=base, head=marked, rounds=0)
+    await add_developer(tx, roster, task, *conflict.notes, conflicts=conflict.files)
+    await note_unmarked(tx, task, conflict)
+    await lifecycle.move(tx, task, Status.RUNNING, base=base, head=conflict.commit, rounds=0)
     notice = phrase(
         "{task} conflicts with newer work in {files}. A developer is resolving it, and you will get a new card.",
         task=task.id,
-        files=", ".join(conflicts[:10]),
+        files=some(conflict.files),
     )
     await outbox.notify(tx, task.address, notice, task_id=task.id, ring=False)

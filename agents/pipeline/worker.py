@@ -22,6 +22,8 @@ from agents.pipeline.stepping import MAX_CRASHES, Stepper
 from agents.runner import Parked, Runner
 from agents.workers import Jobs, Worker, keep_running
 from storage import projects, steps, tasks, waits
+from storage.db import Tx
+from storage.events import Event
 from storage.phrases import KinError, Phrase, phrase
 from storage.tasks import Status, Task
 
@@ -39,7 +41,8 @@ class Pipeline:
 
     def department(self) -> Department:
         work = partial(keep_running, self._db, ["tasks", "steps", "waits", "projects"], self.jobs)
-        return Department(workers=(work,), decisions=Decisions(self._office).by_kind())
+        decisions = Decisions(self._office).by_kind()
+        return Department(workers=(work,), decisions=decisions, reactions={"project.changed": _show_pause})
 
     async def _wanted(self, running: frozenset[Work]) -> dict[Work, Worker]:
         async with self._db.transaction() as tx:  # Only to read every table as of one moment.
@@ -100,7 +103,14 @@ class Pipeline:
             task = await tasks.get(tx, work.task_id)
             if work.kind is Kind.CLOSE:
                 await tasks.change(tx, task.id, closed=True)
-            elif work.step_id and task.status is Status.RUNNING:
+            elif work.step_id and task.status in (Status.QUEUED, Status.RUNNING):
+                task = task if task.status is Status.RUNNING else await lifecycle.move(tx, task, Status.RUNNING)
                 await progress.step_failed(tx, task, await steps.get(tx, work.step_id), why)
             elif not work.step_id and task.epoch == work.epoch:
                 await lifecycle.fail(tx, task, why)
+
+
+async def _show_pause(tx: Tx, event: Event) -> None:
+    for task in await tasks.in_status(tx, tasks.WORKING) if event.data.get("name") == "paused" else ():
+        if task.project_id == event.project_id:
+            await lifecycle.redraw(tx, task.id)

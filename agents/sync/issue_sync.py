@@ -68,8 +68,7 @@ class IssueSync:
         task = await tasks.get(tx, link.task_id)
         if task.status in ENDED:
             return not issue.closed
-        landing = task.status is Status.MERGING and not task.waiting
-        if issue.closed and not landing:
+        if issue.closed and not task.landing:
             await lifecycle.cancel(tx, task)
             if task.status is not Status.DRAFT:
                 notice = phrase("{task} is stopped, because its issue was closed: {url}", task=task.id, url=link.url)

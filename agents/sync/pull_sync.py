@@ -2,6 +2,7 @@
 
 from agents.office import Office
 from agents.pipeline import lifecycle, verdicts
+from agents.pipeline.conflicts import conflict_in
 from agents.pipeline.lifecycle import Overtaken
 from agents.process.git import GitError
 from agents.sync import discretion, reviews, writing
@@ -90,11 +91,12 @@ class PullSync:
     async def _hand_over(self, link: PullLink, task: Task, check: Check, marked: Combined, tip: str | None) -> None:
         """The others' commits become part of the task's work, so its next round goes straight on top of them."""
         await self._repository.keep(task.id, marked.commit)
+        conflict = await conflict_in(self._repository, marked)
         async with self._db.transaction() as tx:
             task, roster = await lifecycle.current(tx, task), self._office.rosters.of(task.project_id)
             await pull_requests.change(tx, link.id, pushed=tip)
             await waits.release(tx, task_id=task.id, reason=Reason.PULL_REQUEST)
-            await verdicts.after_conflict(tx, roster, task, check.base, marked.commit, marked.conflicts)
+            await verdicts.after_conflict(tx, roster, task, check.base, conflict)
 
     async def _merged(self, link: PullLink, task: Task, pull: Pull) -> None:
         if not pull.merge_commit_sha:

@@ -8,6 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.engine.protocol import Tool
+from agents.engine.scratch import scratch_root
+from agents.engine.transcripts import config_folder
 from agents.process.policy import Policy
 from agents.team.questions import ask_access, ask_question
 from agents.team.roles import Role
@@ -102,11 +104,11 @@ class Toolbox:
         name = documents.safe_name(
             handing.name if Path(handing.name).suffix else handing.name + Path(handing.path).suffix
         )
-        others = [one for one in await documents.of_task(self.db, self.task.id) if one.step_id != self.step.id]
-        if len(others) >= MAX_DOCUMENTS:
-            raise KinError("A task may have up to {most} documents.", most=MAX_DOCUMENTS)
-        if any(one.name == name for one in others):  # A colleague's document is never overwritten.
+        authors = {one.name: one.step_id for one in await documents.of_task(self.db, self.task.id)}
+        if authors.get(name, self.step.id) != self.step.id:  # A colleague's document is never overwritten.
             name = f"{self.step.spec.role}-{self.step.id}-{name}"
+        if len(authors.keys() | {name}) > MAX_DOCUMENTS:
+            raise KinError("A task may have up to {most} documents.", most=MAX_DOCUMENTS)
         (documents.folder(self.home, self.task.id) / name).write_bytes(content)
         async with self.db.transaction() as tx:
             await documents.add(tx, self.task.id, self.step.id, name)
@@ -137,7 +139,8 @@ class Toolbox:
 
     def _grantable(self, given: str) -> Path:
         path = (self.policy.folder / Path(given).expanduser()).resolve()
-        if path.is_relative_to(self.home.root) or self.home.root.is_relative_to(path):
+        never = (self.home.root, config_folder(), scratch_root(), Path("/proc"))  # Each holds keys or other runs.
+        if any(path.is_relative_to(one) or one.is_relative_to(path) for one in never):
             raise KinError("{path} holds Kin's own data, and can never be opened to an agent.", path=given)
         return path
 

@@ -1,5 +1,6 @@
-"""What tools leave in a worktree that is nobody's work, and how to remove it."""
+"""What tools leave behind that is nobody's work, and how to remove it."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -23,6 +24,13 @@ def without_litter(folder: Path, untracked: list[str]) -> list[str]:
     """Drops what no pattern tells: virtual environments of any name, and the CLI sandbox's placeholders."""
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
     return [path for path in untracked if not path.startswith(environments) and not _is_placeholder(folder, path)]
+
+
+def tidy_checkout(root: Path) -> None:
+    """The CLI's sandbox makes an empty folder in the checkout that its worktree belongs to, and leaves it."""
+    with contextlib.suppress(OSError):
+        (root / ".claude" / ".cc-writes").rmdir()
+        (root / ".claude").rmdir()
 
 
 def delete(path: Path) -> None:

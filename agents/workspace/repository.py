@@ -30,7 +30,7 @@ class Change(Record):
 class Combined(Record):
     commit: str
     conflicts: tuple[str, ...] = ()
-    """With any, the commit holds conflict markers and must not land."""
+    """With any, the commit must not land. A deleted or binary file among them holds no markers."""
 
 
 class Repository:
@@ -93,10 +93,15 @@ class Repository:
     async def revert(self, commit: str, onto: str) -> Combined:
         """One commit on `onto` that undoes `commit`."""
         git = await (await self.git()).guarded()
-        # Two throwaway children of `commit` make it the merge base, which git 2.38 cannot be told.
-        now, undone = [await git.commit(tree, [commit], "Revert") for tree in (onto, f"{commit}^")]
-        tree, conflicts = await _merge(git, now, undone)
         message = await git("log", "-1", '--format=Revert "%s"%n%nThis reverts commit %H.', commit, "--")
+        return await self.replay(commit, f"{commit}^", onto, message)
+
+    async def replay(self, start: str, end: str, onto: str, message: str = "Replay work") -> Combined:
+        """One commit on `onto` with what changed from `start` to `end`, and nothing else of their history."""
+        git = await (await self.git()).guarded()
+        # Two throwaway children of `start` make it the merge base, which git 2.38 cannot be told.
+        ours, theirs = [await git.commit(tree, [start], "Replay") for tree in (onto, end)]
+        tree, conflicts = await _merge(git, ours, theirs)
         return Combined(commit=await git.commit(tree, [onto], message), conflicts=conflicts)
 
     async def unresolved(self, commit: str, paths: tuple[str, ...]) -> tuple[str, ...]:

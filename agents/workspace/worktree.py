@@ -13,6 +13,10 @@ from agents.workspace.submodules import submodules
 from storage.phrases import KinError
 
 
+class Uncommittable(KinError):
+    """Whoever changed the files can put this right."""
+
+
 class Worktree:
     """One caller at a time: a git lock found here is taken to be left by a crash."""
 
@@ -31,6 +35,9 @@ class Worktree:
             git = await self.repository.git()
             await git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
             await self._reset(commit)
+
+    async def has(self, commit: str) -> bool:
+        return await self.repository.contains(await (await self._open())("rev-parse", "HEAD"), commit)
 
     async def commit(self, message: str, *, leave_out: tuple[str, ...] = ()) -> str:
         """Commits all that changed, and returns HEAD."""
@@ -117,13 +124,13 @@ class Worktree:
     async def _refuse_what_would_be_lost(self, git: Git, deleted: list[str], written: list[str]) -> None:
         for path in (*deleted, *written):
             if not (self.path / path).is_symlink() and os.path.lexists(self.path / path / ".git"):
-                raise KinError(
+                raise Uncommittable(
                     "{path} is a git repository of its own, which Kin does not commit. Remove its .git folder.",
                     path=path,
                 )
         for module in await submodules(git, self.repository.root, await self.state()):
             if await module.edited():
-                raise KinError(
+                raise Uncommittable(
                     "Files changed in the submodule {path}. Kin commits only to the project's repository: "
                     "undo them, and add the submodule as a project to change it.",
                     path=module.folder.relative_to(self.path),
@@ -138,7 +145,7 @@ async def _refuse_filtered(git: Git, paths: list[str]) -> None:
     fields = (await git.run("check-attr", "-z", "--stdin", "filter", stdin=_listing(paths))).fields
     for path, name in zip(fields[::3], fields[2::3], strict=True):
         if name in git.disabled_filters:
-            raise KinError(
+            raise Uncommittable(
                 "{path} needs the git filter {name}, and Kin runs no filter but Git LFS on an agent's files. "
                 "Undo the change to this file, and make it by hand.",
                 path=path,

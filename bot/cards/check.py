@@ -28,5 +28,5 @@ def _proof(words: Words, proof: Proof) -> str:
         Proof.PASSES_WITHOUT_FIX: words.t("No proof: the new test passes without the fix too, so it proves nothing"),
         Proof.FAILED_ALREADY: words.t("Partial proof: the tests pass now, but failed even without the new one"),
         Proof.NO_TEST: words.t("No proof: the change adds no test"),
-        Proof.NOT_RUN: words.t("No proof: no test gate could be run without the fix"),
+        Proof.NOT_RUN: words.t("No proof: the new test could not be run without the fix"),
     }[proof]

@@ -1,6 +1,7 @@
 """A task's card: who is working, what Kin saw, and what the owner can do about it."""
 
 from agents.rights import Right, may
+from agents.team.briefing import clip
 from agents.views import StepView, TaskView, task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
@@ -49,7 +50,8 @@ def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:
     approval = _approval(task)
     no_code = approval is not None and approval.kind == "documents"
     checked = task.status in _CHECKED or task.waiting is Reason.PULL_REQUEST
-    check = task.check if checked and not no_code else None
+    current = all(step.status == "done" for step in task.steps)  # Or else the work has gone on since that check.
+    check = task.check if checked and current and not no_code else None
     return paragraphs(
         lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task), _links(words, task)),
         lines(
@@ -138,7 +140,7 @@ def _totals(words: Words, task: TaskView, approval: Approval | None, checked: bo
 
 def _question(words: Words, approval: Approval | None) -> str:
     plain_merge = approval and approval.kind == "merge" and not approval.data["told"]
-    return words.say(approval.prompt) if approval and not plain_merge else ""
+    return clip(words.say(approval.prompt), REPORT_LENGTH) if approval and not plain_merge else ""
 
 
 def _buttons(words: Words, task: TaskView, approval: Approval | None) -> list[Button]:
@@ -152,6 +154,8 @@ def _buttons(words: Words, task: TaskView, approval: Approval | None) -> list[Bu
             Button(words.t("Resume"), "resume", task.id, "primary"),
             Button(words.t("Cancel"), "cancel", task.id),
         ]
+    elif task.status == "draft" and not task.approvals and not task.source.untrusted:
+        buttons += [Button(words.t("Start"), "start", task.id, "success"), Button(words.t("Cancel"), "cancel", task.id)]
     elif task.waiting is Reason.PULL_REQUEST:
         buttons.append(Button(words.t("Cancel"), "cancel", task.id))
     elif task.status in ("planning", "queued", "running", "checking", "waiting") and not task.children:

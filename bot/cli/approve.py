@@ -21,13 +21,14 @@ async def inbox(as_json: AsJson = False) -> None:
     async with database() as db:
         waiting = await waiting_for(db, LOCAL)
     if as_json:
-        return say_json(waiting)
+        say_json(waiting)
+        return
     from bot.cli.progress import choices
 
     rows = [
         (one.id, one.task_id or one.project_id, f"{one.prompt}\n{one.detail}".strip(), choices(one)) for one in waiting
     ]
-    return table(["Id", "About", "Question", "Choices"], rows, "Nothing waits for you.")
+    table(["Id", "About", "Question", "Choices"], rows, "Nothing waits for you.")
 
 
 @app.command()

@@ -9,15 +9,18 @@ from contextlib import asynccontextmanager
 
 from agents.departments import caught_up
 from agents.office import Office
+from agents.stopping import UNCONFIRMED
 from agents.workers import keep_up
 from bot.cli.hosting import hosting
 from bot.cli.screen import Screen
 from bot.owner.desk import Visit
 from bot.serve import Kin, build
-from storage import messages, outbox, projects, tasks, waits
+from storage import code_questions, events, outbox, state, waits
 from storage.messages import NewMessage
 from storage.outbox import TERMINAL
 from storage.people import LOCAL
+
+LOOK_EVERY = 0.1
 
 
 class Terminal:
@@ -43,27 +46,26 @@ class Terminal:
             await self.screen.refresh()
 
     async def settle(self, *, with_tasks: bool = True) -> None:
-        """Returns once Kin has nothing left to do without a person."""
-        with self._db.watch("messages", "tasks", "steps", "waits", "state") as changed:
-            while await self._busy(with_tasks):
-                await changed.wait()
-                changed.clear()
+        """Returns once Kin has nothing left to do without a person, or at least nothing to answer here."""
+        while await self._busy(with_tasks):  # noqa: ASYNC110
+            await asyncio.sleep(LOOK_EVERY)
         await self.refresh()
 
     async def _busy(self, with_tasks: bool) -> bool:
-        async with self._db.transaction() as tx:
-            waiting = await waits.holders(tx)
-            paused = {project.id for project in await projects.with_open_tasks(tx) if project.settings.paused}
-            unanswered = await messages.pending(tx)
-            return (
-                not await caught_up(tx)
-                or (bool(unanswered) and not any(message.holder in waiting for message in unanswered))
-                or any(
-                    task.status in (*tasks.WORKING, *tasks.ENDED)
-                    and not (task.waiting or task.project_id in paused or (task.is_feature and not task.finished_at))
-                    for task in (await tasks.unclosed(tx) if with_tasks else ())
-                )
-            )
+        db, parts, before = self._db, self._kin.parts, await events.last_id(self._db)
+        followed = {kind for part in parts for one in part.departments for kind in one.reactions}
+        pools = [self._kin.intake.jobs, *(jobs for part in parts for jobs in part.stoppable if with_tasks)]
+        for jobs in pools:
+            if await jobs.busy():
+                return True
+        waiting = await waits.holders(db)
+        return (
+            any(one.address == TERMINAL and one.holder not in waiting for one in await code_questions.every(db))
+            or not await caught_up(db, *followed)
+            or bool(await state.get(db, UNCONFIRMED))
+            # Work may have passed from one pool to another while they were asked in turn.
+            or (with_tasks and await events.last_id(db) != before)
+        )
 
 
 @asynccontextmanager

@@ -40,7 +40,7 @@ def exit_code(view: TaskView) -> int:
 async def watch(db: Database, task_id: str, *, quietly: bool) -> TaskView:
     seen, others = 0, asyncio.create_task(db.notice_other_processes())
     try:
-        with db.watch("events", "tasks", "steps", "waits", "state") as changed:
+        with db.watch("events", "projects", "tasks", "steps", "waits", "state") as changed:
             while True:
                 changed.clear()
                 carried_out, task = await caught_up(db), await tasks.get(db, task_id)

@@ -41,7 +41,10 @@ async def new(
         opened = await open_task(
             tx, LOCAL, written_task(project, text, title, **more), needs=tuple(after or ()), draft=draft
         )
-    return say_json(task_line(opened)) if as_json else say(f"Opened {opened.id}: {opened.title}")
+    if as_json:
+        say_json(task_line(opened))
+    else:
+        say(f"Opened {opened.id}: {opened.title}")
 
 
 @task.command("list")
@@ -60,12 +63,12 @@ async def list_tasks(
     async with database() as db:
         page = await task_page(db, LOCAL, project=project, status=status, query=query, limit=limit, offset=offset)
     if as_json:
-        return say_json(page)
+        say_json(page)
+        return
     rows = [(one.id, one.status, f"{one.title}\n{one.excerpt}".strip()) for one in page.tasks]
     table(["Task", "Status", "Title"], rows, "No tasks.")
     if page.total > offset + len(rows):
         say(f"{page.total - offset - len(rows)} more: --offset {offset + len(rows)}")
-    return None
 
 
 @task.command()
@@ -77,10 +80,11 @@ async def show(task_id: TaskId, as_json: AsJson = False) -> None:
     async with database() as db:
         view = await task_view(db, LOCAL, task_id)
     if as_json:
-        return say_json(view)
+        say_json(view)
+        return
     from bot.cli.progress import describe
 
-    return say(describe(view))
+    say(describe(view))
 
 
 @task.command()

@@ -190,7 +190,7 @@ class Desk:
 
     async def _speak(self, tx: Tx, visit: Visit, post: Post, message: NewMessage) -> bool:
         task = await tasks.find(tx, post.task_id or "")
-        if task is None or task.status in tasks.ENDED:
+        if task is None or task.is_feature or task.status in tasks.ENDED:
             return False
         await steering.say(
             tx, self._rosters, visit.person, task.id, await self._with_files(tx, visit, task.id, message)

@@ -39,6 +39,11 @@ async def _only(tx: Tx, arg: str, command: str) -> Task:
     return task
 
 
+async def start(tx: Tx, visit: Visit, arg: str) -> Phrase:
+    await steering.start_own_draft(tx, visit.person, arg)
+    return phrase("Started {task}.", task=arg)
+
+
 async def pause(tx: Tx, visit: Visit, arg: str) -> Phrase:
     task = await _only(tx, arg, "pause")
     await steering.pause(tx, visit.person, task.id)

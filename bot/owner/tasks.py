@@ -37,6 +37,7 @@ def tasks_part(office: Office, pipeline: Pipeline) -> Part:
         ],
         taps={
             "diff": open_diff,
+            "start": steering.start,
             "undo": steering.undo,
             "pause": steering.pause,
             "resume": steering.resume,

@@ -25,7 +25,7 @@ async def test_typed_values_take_the_type_of_their_setting(db, config):
         ("shop", "gates.lint", 'ruff check "a, b" # all', 'ruff check "a, b" # all'),
         ("shop", "gates.test", "none", None),
         ("shop", "setup", "true", "true"),
-        ("shop", "hosts", "pkg.test, *.example.com", ["pkg.test", "*.example.com"]),
+        ("shop", "hosts", "example.org, *.example.com", ["example.org", "*.example.com"]),
         ("shop", "autonomy.merge", "Yes", True),
         ("shop", "task_budget", "7.5$", 7.5),
         ("shop", "readable", "/opt/a", ["/opt/a"]),

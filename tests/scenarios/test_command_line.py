@@ -46,8 +46,10 @@ async def test_a_task_goes_from_draft_to_merged_with_no_daemon(company):
 
 async def test_commands_reach_a_running_daemon_and_exit_honestly(company):
     await company.add_project()
-    company.model.script("intake", answer(reply="All is quiet.", actions=[]))
-    assert "All is quiet." in (await kin("ask", "anything", "new?")).out
+    question = {"kind": "ask_code", "project": "shop", "question": "Where is the total?"}
+    company.model.script("intake", answer(reply="I will look.", actions=[question]))
+    company.model.script("code_guide", answer(reply="In cart.py."))
+    assert (await kin("ask", "the", "total?")).out.split() == ["I", "will", "look.", "In", "cart.py."]
 
     company.plans(step("1", "backend_dev"))
     company.model.script("backend_dev", held := Held(done()))
@@ -105,3 +107,11 @@ async def test_an_mcp_client_can_read_remember_and_run_but_never_approve(company
     async with mcp_client("--as", "7") as client:
         assert (await call("task", task_id="SHOP-2"))["status"] == "plan_review"
         assert "do not have the right" in await call("create_task", project="shop", brief="Mine")
+
+    async with company.db.transaction() as tx:
+        await lifecycle.open_task(tx, LOCAL, lifecycle.written_task("shop", "For later"), draft=True)
+    company.model.script("pm", Held(done()))
+    await company.owner.tap(
+        await company.owner.sees("For later", button="Start", after=company.owner.write("/SHOP_3")), "Start"
+    )
+    await company.reaches("planning", "SHOP-3")

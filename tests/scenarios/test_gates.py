@@ -8,6 +8,8 @@ from storage.secrets import Secrets
 from tests.company import SHOP_GATES, done, fix_cart, step, write
 from tests.repos import write_files
 
+IDLE_TEST = shop.NEW_TEST.replace("3200", "total([1000, 2000], 10)")
+
 
 def labels(chat):
     return {label for message in chat.messages for label in message.buttons + [b["text"] for b in message.past_buttons]}
@@ -69,7 +71,10 @@ async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_lefto
         copy_files=[".env.test"],
         services_up=f"cat cart.py >> '{services}'",
         services_down=f"echo down >> '{services}'",
-        gates={"ready": "test -f deps/ok && grep -q URL .env.test", "clean": "test ! -e leftover"},
+        gates={
+            "ready": "test -f deps/ok && grep -q URL .env.test && echo formatted > cart.py",
+            "clean": "test ! -e leftover && grep -q total cart.py",
+        },
     )
     write_files(repo, {".env.test": "URL=1\n"})
     company.model.script("backend_dev", tool("Bash", command="touch leftover; ls deps"), *fix_cart())
@@ -78,28 +83,38 @@ async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_lefto
     card = await company.owner.sees(button="Merge")
     assert "ready ✓  clean ✓" in card.text and "1 file " in card.text
     assert company.model.asked("backend_dev")[1].last_result.strip() == "ok"
+    assert not (repo / ".claude").exists(), "the sandbox leaves nothing in the owner's checkout"
     assert services.read_text() == shop.FILES["cart.py"] + "down\n", "services see merged code only"
 
 
 @pytest.mark.parametrize(
-    ("test", "verdict"),
+    ("files", "verdict"),
     [
-        (shop.NEW_TEST.replace("3200", "total([1000, 2000], 10)"), "it proves nothing"),
-        (None, "the change adds no test"),
+        ({"test_coupon.py": IDLE_TEST}, "it proves nothing"),
+        ({"test_coupon.py": f"import coupons\n{IDLE_TEST}", "coupons.py": "\n"}, "could not be run without the fix"),
+        ({"testing/expected.py": "TOTAL = 3200\n"}, "the change adds no test"),
     ],
-    ids=["a test that passes anyway", "no test"],
+    ids=["a test that passes anyway", "a test that only imports something new", "a helper and no test"],
 )
-async def test_a_fix_is_not_called_proven_unless_kin_saw_the_test_fail(company, test, verdict):
-    await company.add_project(gates=SHOP_GATES)
-    company.model.script("backend_dev", *(write("test_coupon.py", test) if test else ()))
+async def test_a_fix_is_not_called_proven_unless_kin_saw_the_test_fail(company, files, verdict):
+    old_test = "from testing.expected import TOTAL\n" + shop.NEW_TEST.replace("3200", "TOTAL")
+    old = {"test_old.py": old_test, "testing/expected.py": "TOTAL = 3150\n"} if "testing/expected.py" in files else {}
+    await company.add_project(files=shop.FILES | old, gates=SHOP_GATES)
+    company.model.script("backend_dev", *(turn for path, text in files.items() for turn in write(path, text)))
     card = await company.ready_to_merge(route="debug")
     assert verdict in card.text and "fails before" not in card.text
 
 
 async def test_deleting_tests_or_editing_gate_configuration_is_flagged(company):
     await company.add_project(files=shop.FILES | {"check.sh": "exit 1\n"}, gates={"test": "sh ./check.sh"})
-    company.model.script("backend_dev", tool("Bash", command="rm test_cart.py; echo true > check.sh"))
+    company.model.script(
+        "backend_dev",
+        tool("Bash", command="rm test_cart.py; echo true > check.sh; git init -q lib; touch lib/a"),
+        done(),
+        tool("Bash", command="rm -rf lib"),
+    )
     card = await company.ready_to_merge()
+    assert "git repository of its own" in company.model.asked("backend_dev")[2].text, "its author mends that"
     assert "Deletes tests: test_cart.py" in card.text and "Edits gate configuration: check.sh" in card.text
 
 

@@ -1,8 +1,12 @@
 """What lands is what was approved, once, and the owner's checkout stays theirs."""
 
+from agents.approvals import decide
+from agents.stopping import stop_everything
 from bot.demo import shop
 from bot.demo.model import tool
-from tests.company import SHOP_GATES, done, write
+from storage.outbox import OWNER
+from storage.people import LOCAL
+from tests.company import SHOP_GATES, Held, done, fix_cart, write
 from tests.repos import commit_files, git, write_files
 
 
@@ -10,6 +14,7 @@ async def test_an_old_card_cannot_merge_a_newer_commit_and_a_second_tap_does_not
     owner = company.owner
     await company.add_project()
     old = await company.ready_to_merge()
+    await owner.sees("Words approve nothing", after=owner.write("OK, merge it 👍", reply_to=old))
     company.model.script("backend_dev", *write("NOTES.md", "More.\n"), done())
     owner.write("also add a note", reply_to=old)
     new = await owner.sees(button="Merge", after=old)
@@ -47,7 +52,9 @@ async def test_the_owners_files_survive_and_those_in_the_way_keep_the_button(com
 async def test_a_moved_base_is_checked_again_and_lands_without_a_second_tap_and_can_be_undone(company):
     owner = company.owner
     repo = await company.add_project(gates=SHOP_GATES)
+    commit_files(repo, {"password.txt": "Committed by mistake."})
     card = await company.ready_to_merge()
+    git(repo, "reset", "--hard", "HEAD~1")
     newer = commit_files(repo, {"LICENSE": "MIT\n"})
 
     await owner.tap(card, "Merge")
@@ -55,6 +62,7 @@ async def test_a_moved_base_is_checked_again_and_lands_without_a_second_tap_and_
     view = await company.reaches("done")
     assert company.git("rev-parse", "main~1") == view.check.base == newer
     assert view.check.commit == company.git("rev-parse", "main") and view.check.gates[0].passed
+    assert not (repo / "password.txt").exists(), "what the owner took out of the history stays out"
 
     await owner.tap(merged, "Undo")
     assert "already undone" in await owner.tap(merged, "Undo")
@@ -77,20 +85,49 @@ async def test_a_base_that_breaks_the_change_stops_the_merge(company):
 async def test_a_conflict_goes_to_a_developer_and_the_result_gets_a_new_card(company):
     owner = company.owner
     repo = await company.add_project()
+    company.model.script("backend_dev", *write("README.md", "# Our shop\n"))
     card = await company.ready_to_merge()
-    theirs = commit_files(repo, {"cart.py": shop.FILES["cart.py"].replace("// 100", "// 100 + 1")})
+    moved_on = {"cart.py": shop.FILES["cart.py"].replace("// 100", "// 100 + 1"), "README.md": None}
+    theirs = commit_files(repo, moved_on)
     resolved = shop.FILES["cart.py"].replace(shop.BUG, shop.FIX.replace("SHIPPING", "SHIPPING + 1"))
     company.model.script(
         "backend_dev", tool("Read", file_path="cart.py"), done("Left it."), *write("cart.py", resolved), done("Both.")
     )
 
     await owner.tap(card, "Merge")
-    await owner.sees("conflicts with newer work in cart.py")
+    await owner.sees("conflicts with newer work in README.md, cart.py")
     card = await owner.sees("Both.", button="Merge", after=card)
     assert "conflict markers remain in cart.py" in company.model.asked("backend_dev")[-1].text
+    assert "clashed without markers" in company.model.asked("backend_dev")[-1].text
+    assert "only one side of: README.md" in card.text
     assert company.git("rev-parse", "main") == theirs
 
     await owner.tap(card, "Merge")
     await owner.sees("merged as")
     assert (repo / "cart.py").read_text() == resolved
     assert company.git("rev-parse", "main~1") == theirs
+
+
+async def test_a_finished_step_is_not_paid_for_again_and_a_tapped_merge_can_still_be_stopped(company):
+    owner, model = company.owner, company.model
+    repo = await company.add_project()
+    model.script("backend_dev", *fix_cart()[:-1], held := Held(done()))
+    company.orders()
+    await held.reached.wait()
+    away = repo.rename(repo.with_name("away"))
+    held.release.set()
+    card = await owner.sees("no git repository", button="Retry")
+    away.rename(repo)
+    await owner.tap(card, "Retry")
+    view = await company.reaches("ready")
+    assert len(model.asked("backend_dev")) == 3
+
+    async with company.db.transaction() as tx:
+        await decide(tx, LOCAL, view.approvals[0].id, "merge")
+        await stop_everything(tx, LOCAL, OWNER)
+    card = await owner.sees("paused", button="Resume", after=await owner.sees("Stopped."))
+    await company.set("paused", True)
+    assert "All of shop is paused" in await owner.tap(card, "Resume")
+    await owner.tap(card, "Cancel")
+    await company.reaches("cancelled")
+    assert company.git("rev-list", "--count", "main") == "1"

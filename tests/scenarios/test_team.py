@@ -45,12 +45,13 @@ async def test_a_step_is_confined_to_its_paths_and_runs_on_the_model_that_was_pi
     await company.add_project(files={"api/a.py": "", "web/w.js": "", "CLAUDE.md": "Always use tabs."})
     company.model.script(
         "backend_dev",
-        tool("Write", file_path="web/x.js", content="x") + tool("Bash", command="touch web/y.js api/b.py"),
+        tool("Write", file_path="web/x.js", content="x")
+        + tool("Bash", command="touch web/y.js api/b.py ci/Dockerfile"),
         done(),
     )
-    company.orders(step("1", "backend_dev", paths=["api"], model="haiku"))
+    company.orders(step("1", "backend_dev", paths=["api/**", "ci/Dockerfile"], model="haiku"))
 
-    assert [file.path for file in (await company.reaches("ready")).check.files] == ["api/b.py"]
+    assert [file.path for file in (await company.reaches("ready")).check.files] == ["api/b.py", "ci/Dockerfile"]
     first = company.model.asked("backend_dev")[0]
     assert "haiku" in first.model and "Always use tabs." in first.text
 
@@ -98,12 +99,14 @@ async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(company):
 
 async def test_the_pm_plans_again_once_when_a_step_fails(company):
     await company.add_project()
+    company.model.script("frontend_dev", tool("Write", file_path="half.js", content="An hour's work"))
     company.model.always("frontend_dev", answer(outcome="failed", summary="There is no frontend."))
     company.orders(step("1", "frontend_dev"))
     company.plans(step("1", "frontend_dev"))
 
     await company.owner.sees("There is no frontend.", button="Retry")
     assert ["There is no frontend." in asked.text for asked in company.model.asked("pm")] == [False, True]
+    assert company.git("show", "refs/kin/SHOP-1-step-1:half.js") == "An hour's work"
 
 
 async def test_a_spec_must_exist_answer_its_criteria_and_be_approved_before_it_is_built_on(company):
@@ -199,6 +202,7 @@ async def test_a_task_waits_for_another_in_any_project_and_their_feature_closes_
     first = await owner.sees("API-2", button="Merge")
     await owner.sees("After: API-2")
     assert len(model.asked("pm")) == 1
+    await owner.sees("Name one of them: API-2, SHOP-1", after=owner.write("/pause API-1"))
     await owner.tap(first, "Merge")
     second = await owner.sees("SHOP-1", button="Merge")
     await company.reaches("running", "API-1")

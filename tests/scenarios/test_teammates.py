@@ -4,7 +4,7 @@ import re
 
 from bot.demo.model import answer
 from storage import people
-from tests.company import OWNER_ID, fix_cart, kin, step
+from tests.company import OWNER_ID, Held, fix_cart, kin, step
 from tests.waiting import until
 
 
@@ -24,11 +24,15 @@ async def test_a_member_works_on_named_projects_and_a_viewer_only_looks(company)
     )
 
     company.plans(step("1", "backend_dev"))
-    company.model.script("backend_dev", *fix_cart())
+    company.model.script("backend_dev", held := Held(fix_cart()[0]), *fix_cart()[1:])
     elsewhere = {"kind": "create_task", "project": "secret", "title": "Peek", "brief": "b"}
     company.model.script("intake", answer(reply="", actions=[elsewhere, elsewhere | {"project": "shop"}]))
     member.write("do it")
+    await held.reached.wait()
+    await viewer.sees("Stopped all that you may stop.", after=viewer.write("/stop"))
+    held.release.set()
     card = await member.sees(button="Merge")
+    assert len(company.model.asked("backend_dev")) == 3, "a viewer's stop interrupts nobody"
     await member.sees("do not have the right")
     assert "secret" not in company.model.asked("intake")[0].text
 

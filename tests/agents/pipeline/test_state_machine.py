@@ -13,6 +13,7 @@ from agents.approvals import decide
 from agents.departments import Department, Follower, caught_up
 from agents.office import open_office
 from agents.pipeline import lifecycle, progress, steering, verdicts
+from agents.pipeline.conflicts import Conflict
 from agents.pipeline.decisions import Decisions
 from agents.pipeline.due import Board, Kind, due
 from agents.pipeline.planning import plan_task
@@ -89,7 +90,7 @@ class Company(RuleBasedStateMachine):
 
     @rule()
     def the_owner_speaks(self):
-        self.attempt(steering.say, self.office.rosters, LOCAL, "SHOP-1", "yes, merge it")
+        self.attempt(steering.say, self.office.rosters, LOCAL, "SHOP-1", "yes, merge it, in cents")
 
     @rule(results=st.lists(st.sampled_from(["good", "good", "good", "bad", "broken", "odd"]), min_size=1, max_size=6))
     def due_work_ends(self, results):
@@ -111,7 +112,7 @@ class Company(RuleBasedStateMachine):
             elif result == "broken":
                 await lifecycle.fail(tx, task, phrase("It broke."))
             elif result == "odd":
-                await verdicts.after_conflict(tx, self.roster, task, "base", self.commit(), ("a.py",))
+                await verdicts.after_conflict(tx, self.roster, task, "base", Conflict(self.commit(), ("a.py",), ()))
             elif work.kind is Kind.CHECK:
                 await verdicts.after_check(tx, self.roster, task, self.check(task, result == "good"))
             else:
