@@ -62,4 +62,4 @@ async def test_wrong_values_secrets_and_kins_own_guards_are_refused_by_name(db, 
         with pytest.raises(KinError, match=cause):
             await read_change(db, config, LOCAL, project, name, typed)
     assert "hunter2" not in str(await list_settings(db, config.now, LOCAL, on_machine=True))
-    assert (await read_change(db, config, LOCAL, None, "dashboard_port", "0", on_machine=True)).new == 0
+    assert (await read_change(db, config, LOCAL, None, "sandbox", "off", on_machine=True)).new is False
