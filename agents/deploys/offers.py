@@ -94,8 +94,11 @@ async def finish(tx: Tx, deploy: Deploy, state: State, *remarks: Phrase, excerpt
     await show(tx, await move(tx, deploy, state, remarks=remarks, excerpt=excerpt))
     if state is State.HEALTHY or deploy.state is State.REQUESTED:
         return
+    offered = max((one.id for one in await deploys.in_state(tx, [State.OFFERED], deploy.project_id)), default=0)
     for behind in await deploys.in_state(tx, [State.QUEUED], deploy.project_id):
-        if behind.unasked:
+        if behind.unasked and behind.id < offered:  # The open offer is of a newer commit, and must stay.
+            await move(tx, behind, State.REPLACED, approved_by=None)
+        elif behind.unasked:
             await offer(tx, behind, behind.revision, autonomy.EARLIER_DEPLOY)
 
 

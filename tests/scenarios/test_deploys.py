@@ -10,8 +10,9 @@ from agents.deploys import offers, running
 from agents.deploys.views import list_deploys
 from agents.pipeline import lifecycle
 from bot.demo import shop
-from storage import events, people, tasks
-from storage.people import LOCAL, Person, Standing
+from storage import deploys, events, people, tasks
+from storage.deploys import State
+from storage.people import KIN, LOCAL, Person, Standing
 from storage.tasks import NewTask, Status
 from tests.company import kin
 from tests.repos import commit_files, write_files
@@ -108,6 +109,12 @@ async def test_an_approval_that_waited_its_turn_never_puts_an_older_commit_over_
 
     await company.owner.sees(f"A newer commit, {newer[:7]}, has been deployed since.")
     assert journal(server) == [["deploy", newer]]
+
+    async with company.db.transaction() as tx:
+        failing, _ = [await offers.deploy_now(tx, who, "shop", older) for who in (LOCAL, KIN)]
+        await offers.offer(tx, await offers.request_deploy(tx, LOCAL, "shop"), newer)
+        await offers.finish(tx, failing, State.FAILED)
+        assert [one.revision for one in await deploys.in_state(tx, [State.OFFERED, State.QUEUED])] == [newer]
 
 
 @pytest.mark.parametrize("standing", [Standing.OWNER, Standing.MEMBER])
