@@ -10,8 +10,8 @@ from storage.db import Tx
 from storage.outbox import OWNER, Address
 from storage.phrases import KinError, Phrase, phrase
 
-EDIT = Choice(key="edit", label=phrase("Edit"), asks=phrase("Write the reply. The client gets it word for word."))
-ANSWER = Choice(key="reply", label=phrase("Reply"), asks=EDIT.asks)
+EDIT = Choice(key="edit", label=phrase("Edit"))
+ANSWER = Choice(key="reply", label=phrase("Reply"))
 DISMISS = Choice(key="dismiss", label=phrase("Dismiss"))
 
 
@@ -19,13 +19,16 @@ async def hold(
     tx: Tx, conversation: Conversation, kind: str, prompt: Phrase, text: str, task_id: str | None = None, **data: object
 ) -> None:
     """A newer reply or matter takes the place of the last. Each reply about a fix stands by itself."""
-    waiting = {one.kind for one in await desk_traces.pending_in(tx, conversation.slot)}
+    waiting = {one.kind: one for one in await desk_traces.pending_in(tx, conversation.slot)}
+    if kind == MATTER and kind in waiting and waiting[kind].prompt == prompt:  # Someone may be typing the answer.
+        return await notices.announce(tx, waiting[kind], repeats=True)
     if kind != FIX:
         await drop(tx, conversation, kind)
+    write = (ANSWER if kind == MATTER else EDIT).model_copy(update={"asks": ask_for_words(conversation)})
     proposal = Proposal(
         kind=kind,
         prompt=prompt,
-        choices=(ANSWER, DISMISS) if kind == MATTER else (APPROVE, EDIT, DISCARD),
+        choices=(write, DISMISS) if kind == MATTER else (APPROVE, write, DISCARD),
         detail=text,
         data={"conversation": conversation.id, **data},
         address=outbound.relay_address(conversation),
@@ -33,7 +36,12 @@ async def hold(
         task_id=task_id,
         slot=conversation.slot,
     )
-    await notices.announce(tx, await ask(tx, proposal), repeats=kind != FIX and not waiting.isdisjoint({kind, MATTER}))
+    repeats = kind != FIX and (kind in waiting or MATTER in waiting)
+    return await notices.announce(tx, await ask(tx, proposal), repeats=repeats)
+
+
+def ask_for_words(conversation: Conversation) -> Phrase:
+    return phrase("Write the reply. {client} gets it word for word.", client=conversation.label)
 
 
 async def hold_reply(

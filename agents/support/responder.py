@@ -75,7 +75,8 @@ class Responder:
                 return Findings(screening)
             answer = await self._staff.answer(case)
             reply, filed = answer.reply.strip(), answer.ticket is not None or answer.still_broken
-            checked = await self._staff.check(case, reply, filed=filed) if reply else Checked()
+            handed_over = answer.needs_owner and case.conversation.relay is None  # A fixed line tells the client.
+            checked = await self._staff.check(case, reply, filed=filed) if reply and not handed_over else Checked()
             same_as = await self._staff.same_as(case, answer.ticket) if answer.ticket else None
         except Exception as error:
             return Findings(screening, trouble=_cause(error))

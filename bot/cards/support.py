@@ -2,7 +2,7 @@
 
 import re
 
-from agents.support import editing, views
+from agents.support import editing, holding, views
 from agents.support import lines as client_lines
 from agents.support.clients import reachable
 from agents.support.outcomes import Advice
@@ -81,8 +81,7 @@ def _controls(words: Words, client: ConversationView, whole: bool) -> list[Butto
 
 async def draw_prompt(canvas: Canvas, post: Post) -> Card:
     client = await reachable(canvas.db, canvas.person, post.args["conversation"])
-    asked = canvas.words.t("Write the reply. The client gets it word for word.")
-    return Card(lines(client.label, asked), asks_reply=True)
+    return Card(text(canvas.words.say(holding.ask_for_words(client))), asks_reply=True)
 
 
 async def draw_erase(canvas: Canvas, post: Post) -> Card:

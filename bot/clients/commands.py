@@ -1,10 +1,9 @@
 """The owner's commands and buttons about clients and their bots."""
 
-import re
-
 from agents.rights import Right, may
 from agents.support import bots, clients, editing, erasure, notices, ticketing
 from bot.clients.tokens import expect_managed
+from bot.owner.arguments import first_word, number
 from bot.owner.desk import Visit
 from storage import conversations, desks, outbox, projects
 from storage.conversations import Standing
@@ -21,7 +20,7 @@ _STANDINGS = {
 
 
 async def support(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
-    project, words = _split(arg)
+    project, words = first_word(arg)
     if not project:
         await outbox.post(tx, visit.address, "support")
     elif not words:
@@ -32,8 +31,8 @@ async def support(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
 
 
 async def client_bot(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
-    name, rest = _split(arg)
-    field, value = _split(rest)
+    name, rest = first_word(arg)
+    field, value = first_word(rest)
     if not name:
         return await support(tx, visit, "")
     project_id, slot = (await projects.get(tx, name)).id, f"desk:{name.lower()}"
@@ -48,7 +47,7 @@ async def client_bot(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
         return phrase("The bot is disconnected, and its token is forgotten.")
     if not value:
         raise KinError("Give the text too: /clientbot shop welcome Hello!")
-    verb, entry = _split(value)
+    verb, entry = first_word(value)
     remove = verb.lower() == "remove" and (not entry or entry.isdecimal())
     edit = editing.Edit(field=field.lower(), text=entry if remove else value, remove=remove)
     await editing.edit_desk(tx, visit.person, project_id, edit)
@@ -57,9 +56,9 @@ async def client_bot(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
 
 
 async def client(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
-    number, rest = _split(arg)
-    verb, words = _split(rest)
-    found = await clients.reachable(tx, visit.person, _number(number), Right.READ)
+    which, rest = first_word(arg)
+    verb, words = first_word(rest)
+    found = await clients.reachable(tx, visit.person, _number(which), Right.READ)
     match verb.lower():
         case "" | "show":
             await outbox.post(tx, visit.address, "conversation", slot=found.slot, conversation=found.id, whole=True)
@@ -81,7 +80,7 @@ async def client(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
 
 
 async def join(tx: Tx, visit: Visit, arg: str) -> Phrase:
-    ticket, into = _split(arg)
+    ticket, into = first_word(arg)
     if not into:
         raise KinError("Say which ticket joins which task: /join SHOP-5 SHOP-4")
     await ticketing.join(tx, visit.person, ticket, into)
@@ -115,12 +114,7 @@ async def reply_to_advice(tx: Tx, visit: Visit, post: Post, words: str) -> None:
     await clients.relay(tx, visit.person, found.project_id, words, visit.address, conversation_id=found.id)
 
 
-def _split(arg: str) -> tuple[str, str]:
-    first, rest, *_ = *arg.split(maxsplit=1), "", ""
-    return first, rest
-
-
 def _number(word: str) -> int:
-    if not re.fullmatch(r"#?[0-9]{1,15}", word):
+    if (found := number(word)) is None:
         raise KinError("Say which client, by number: /client 12")
-    return int(word.removeprefix("#"))
+    return found

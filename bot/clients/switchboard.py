@@ -12,6 +12,8 @@ from agents.workers import Jobs, Worker, keep_running, keep_up
 from bot.clients.offers import check_offers, line_for
 from bot.clients.posts import STILL_BROKEN, draw_for_client
 from bot.locales.words import Languages
+from bot.owner.arguments import number
+from bot.owner.ringing import tell_trouble
 from bot.telegram.incoming import Other, Tapped, Written, parse
 from bot.telegram.line import Line
 from bot.telegram.pacing import Pace
@@ -83,7 +85,8 @@ class Switchboard:
             await desks.set_trouble(tx, bot.id, trouble)
             if trouble:
                 named = {"bot": bot.username, "project": bot.project_id, "trouble": trouble}
-                await outbox.notify(tx, OWNER, phrase("@{bot}, the client bot of {project}: {trouble}", **named))
+                notice = phrase("@{bot}, the client bot of {project}: {trouble}", **named)
+                await outbox.notify(tx, OWNER, notice, ring=trouble != bot.trouble)  # As it was before a restart.
 
     async def _lost(self, bot: ClientBot, post: Post, reason: str) -> None:
         if post.kind != "answer":
@@ -138,12 +141,11 @@ async def _handle(tx: Tx, bot: ClientBot, update: Written | Tapped | Other) -> N
             if isinstance(update, Written) and update.private and not update.sender.is_bot:
                 await inbound.receive(tx, bot, _incoming(update))
             elif isinstance(update, Tapped) and update.verb == STILL_BROKEN and update.sender.id == update.chat:
-                known = update.arg.isascii() and update.arg.isdecimal() and len(update.arg) < 18
-                await inbound.still_broken(tx, bot, update.chat, int(update.arg) if known else 0)
+                await inbound.still_broken(tx, bot, update.chat, number(update.arg) or 0)
     except Exception:
         logger.exception("An update to @{} could not be handled", bot.username)
         notice = phrase("Kin could not handle a message to @{bot}. Its log has the details.", bot=bot.username)
-        await outbox.notify(tx, OWNER, notice)
+        await tell_trouble(tx, notice)
 
 
 def _incoming(written: Written) -> Incoming:

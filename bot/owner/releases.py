@@ -6,6 +6,7 @@ from agents.deploys.worker import release_departments
 from agents.office import Office
 from agents.rights import Right, require
 from bot.cards.releases import draw_deploy, draw_deploy_log, draw_held, draw_unasked
+from bot.owner.arguments import number
 from bot.owner.desk import Command, Visit
 from bot.parts import Part
 from storage import outbox, projects
@@ -34,6 +35,6 @@ async def _deploy(tx: Tx, visit: Visit, arg: str) -> None:
 
 async def _log(tx: Tx, visit: Visit, arg: str) -> None:
     require(visit.person, Right.OWN)
-    if not (arg.isascii() and arg.isdecimal() and len(arg) < 18):
+    if (deploy_id := number(arg)) is None:
         raise KinError("That card is out of date. Use the newest one.")
-    await outbox.post(tx, visit.address, "deploy_log", deploy_id=int(arg))
+    await outbox.post(tx, visit.address, "deploy_log", deploy_id=deploy_id)

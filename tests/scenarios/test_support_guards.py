@@ -76,7 +76,9 @@ async def test_code_and_the_guard_sort_messages_before_the_support_agent_sees_an
     assert not model.requests
 
     await owner.tap(card, "Reply")
-    owner.write("Refunds take five days.", reply_to=await owner.sees("word for word"))
+    prompt = await owner.sees("Anna #1 gets it word for word")
+    await anna.sees(HANDED, after=anna.write("I want a REFUND"))
+    owner.write("Refunds take five days.", reply_to=prompt)
     await anna.sees("Refunds take five days.")
     await owner.tap(await owner.sees(button="Add to FAQ"), "Add to FAQ")
     desk = await views.desk_view(company.db, company.office.config.now, LOCAL, "shop")
