@@ -23,20 +23,25 @@ class _Turn(NamedTuple):
     deploy_id: int
 
 
-def release_departments(office: Office) -> list[Department]:
-    reactions = {
-        "task.merged": offers.after_merge,
-        "work.stopped": _stop,
-        "project.removed": offers.after_removal,
-    }
-    return [
-        Department(
-            workers=(partial(_keep_deploying, office), partial(_keep_offering, office)),
-            reactions=reactions,
+class Releases:
+    def __init__(self, office: Office) -> None:
+        self._db = office.db
+        self._offers = Jobs(partial(_offers_due, office))
+        self.deploys = Jobs(partial(_deploys_due, office))
+        self.hooks = Jobs(partial(_hooks_due, office))
+
+    def departments(self) -> list[Department]:
+        deploying = Department(
+            workers=tuple(partial(keep_running, self._db, ["deploys"], jobs) for jobs in (self.deploys, self._offers)),
+            reactions={
+                "task.merged": offers.after_merge,
+                "work.stopped": _stop,
+                "project.removed": offers.after_removal,
+            },
             decisions={offers.KIND: offers.carry_out},
-        ),
-        Department(workers=(partial(_keep_running_hooks, office),), reactions={"task.merged": note_hook}),
-    ]
+        )
+        hooking = partial(keep_running, self._db, ["hooks"], self.hooks)
+        return [deploying, Department(workers=(hooking,), reactions={"task.merged": note_hook})]
 
 
 async def newest_commit(office: Office, project_id: str) -> str:
@@ -52,24 +57,22 @@ async def _stop(tx: Tx, event: Event) -> None:
             await offers.cut_off(tx, deploy, phrase("It was stopped with /stop."))
 
 
-async def _keep_deploying(office: Office) -> None:
-    async def wanted(running: frozenset[_Turn]) -> dict[_Turn, Worker]:
-        # A project's turn stays with the job that has it, even one that is only winding down.
-        turns = {turn.project_id: turn.deploy_id for turn in running}
-        return {
-            _Turn(one.project_id, one.id): partial(run_deploy, office, one.id)
-            for one in await deploys.approved(office.db)
-            if turns.setdefault(one.project_id, one.id) == one.id
-        }
-
-    await keep_running(office.db, ["deploys"], Jobs(wanted))
+async def _deploys_due(office: Office, running: frozenset[_Turn]) -> dict[_Turn, Worker]:
+    # A project's turn stays with the job that has it, even one that is only winding down.
+    turns = {turn.project_id: turn.deploy_id for turn in running}
+    return {
+        _Turn(one.project_id, one.id): partial(run_deploy, office, one.id)
+        for one in await deploys.approved(office.db)
+        if turns.setdefault(one.project_id, one.id) == one.id
+    }
 
 
-async def _keep_offering(office: Office) -> None:
-    async def wanted(running: frozenset[int]) -> dict[int, Worker]:
-        return {one.id: partial(_offer, office, one) for one in await deploys.in_state(office.db, [State.REQUESTED])}
+async def _hooks_due(office: Office, running: frozenset[int]) -> dict[int, Worker]:
+    return {hook.id: partial(run_hook, office, hook) for hook in await hooks.due(office.db)}
 
-    await keep_running(office.db, ["deploys"], Jobs(wanted))
+
+async def _offers_due(office: Office, running: frozenset[int]) -> dict[int, Worker]:
+    return {one.id: partial(_offer, office, one) for one in await deploys.in_state(office.db, [State.REQUESTED])}
 
 
 async def _offer(office: Office, deploy: Deploy) -> None:
@@ -81,10 +84,3 @@ async def _offer(office: Office, deploy: Deploy) -> None:
     else:
         async with office.db.transaction() as tx:
             await offers.offer(tx, deploy, commit)
-
-
-async def _keep_running_hooks(office: Office) -> None:
-    async def wanted(running: frozenset[int]) -> dict[int, Worker]:
-        return {hook.id: partial(run_hook, office, hook) for hook in await hooks.due(office.db)}
-
-    await keep_running(office.db, ["hooks"], Jobs(wanted))

@@ -2,7 +2,7 @@
 
 from agents import autonomy
 from agents.deploys.offers import KIND, request_deploy
-from agents.deploys.worker import release_departments
+from agents.deploys.worker import Releases
 from agents.office import Office
 from agents.rights import Right, require
 from bot.cards.releases import draw_deploy, draw_deploy_log, draw_held, draw_unasked
@@ -15,8 +15,10 @@ from storage.phrases import KinError, phrase
 
 
 def releases_part(office: Office) -> Part:
+    releases = Releases(office)
     return Part(
-        departments=[autonomy.department(), *release_departments(office)],
+        departments=[autonomy.department(), *releases.departments()],
+        stoppable=[releases.deploys, releases.hooks],
         cards={KIND: draw_deploy, "deploy_log": draw_deploy_log, "held": draw_held, "unasked": draw_unasked},
         commands=[Command("deploy", phrase("Deploy a project: /deploy shop"), _deploy)],
         taps={"deploy": _deploy, "deploy_log": _log},

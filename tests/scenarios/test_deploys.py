@@ -23,7 +23,7 @@ from tests.waiting import until
 async def server(company, tmp_path, monkeypatch):
     """A folder that stands for production. Its `journal` has a line for each command that ran."""
     monkeypatch.setattr(running, "HEALTH_SECONDS", 2)
-    monkeypatch.setattr(running, "HEALTH_PAUSE", 0.5)
+    monkeypatch.setattr(running, "HEALTH_PAUSE", 0.05)
     folder = tmp_path / "server"
     write_files(folder, {"journal": ""})
     await company.add_project(
@@ -78,7 +78,10 @@ async def test_a_merge_is_deployed_on_exactly_its_commit_and_undo_offers_the_rev
     assert await announced(company, "SHOP-1", "SHOP-2") == [1, 1]
 
 
-async def test_a_sick_release_is_rolled_back_and_a_task_undone_before_it_went_live_is_not_announced(company, server):
+async def test_a_sick_release_is_rolled_back_and_a_task_undone_before_it_went_live_is_not_announced(
+    company, server, monkeypatch
+):
+    monkeypatch.setattr(running, "HEALTH_PAUSE", running.HEALTH_SECONDS)
     owner = company.owner
     await company.set("health_check", f"! grep broken {server}/cart.py")
     await company.set("rollback", f'git show "$KIN_PREVIOUS_COMMIT:cart.py" > {server}/cart.py')
@@ -157,7 +160,8 @@ async def test_a_deploy_and_a_hook_cut_off_by_a_restart_or_a_stop_are_reported_a
     await until(lambda: len(journal(server)) == 4)
     owner.write("/stop")
     await owner.sees("stopped with /stop", after=card)
-    await until(lambda: not any(psutil.pid_exists(int(pid)) for _, pid in journal(server)))
+    await owner.sees("Nothing is running")
+    assert not any(psutil.pid_exists(int(pid)) for _, pid in journal(server))
 
 
 async def test_the_command_line_exits_with_the_outcome_with_or_without_a_daemon(company, server):
