@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.session import AsJson, blocking, database, say, say_json, settings
+from bot.cli.tables import table
 from storage import people
 from storage.db import Reader
 from storage.home import Home
@@ -76,12 +77,10 @@ async def list_tokens(as_json: AsJson = False) -> None:
         found, names = await list_keys(db, LOCAL), {one.id: one.name for one in (LOCAL, *await people.everyone(db))}
     if as_json:
         return say_json(found)
-    for key in found:
-        ends = f"until {datetime.fromtimestamp(key.expires_at).astimezone():%Y-%m-%d}" if key.expires_at else "no end"
-        say(f"{key.id:>4}  {key.kind:<8} {names.get(key.person_id, ''):<16} {ends:<17} {key.name}")
-    if not found:
-        say("There are no tokens. Make one with: kin token add NAME")
-    return None
+    rows = [(key.id, key.kind, key.name, names.get(key.person_id), _day(key.expires_at)) for key in found]
+    return table(
+        ("Number", "Kind", "Name", "Person", "Ends"), rows, "There are no tokens. Make one with: kin token add NAME"
+    )
 
 
 @token.command()
@@ -102,6 +101,10 @@ def open_browser(link: str, environment: Mapping[str, str]) -> None:
     if at_desktop and sys.stdout.isatty() and (opener := shutil.which("open" if mac else "xdg-open")):
         quiet = subprocess.DEVNULL
         subprocess.Popen([opener, link], env=environment, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _day(at: float | None) -> str:
+    return f"{datetime.fromtimestamp(at).astimezone():%Y-%m-%d}" if at else "never"
 
 
 async def _person(db: Reader, named: str | None) -> Person:

@@ -15,6 +15,7 @@ from storage.phrases import Forbidden, KinError, NotFound
 from storage.record import Record
 from storage.secrets import redact
 
+LONGEST_FIELD = 100
 _STATUSES = {NotFound: HTTPStatus.NOT_FOUND, Forbidden: HTTPStatus.FORBIDDEN, AlreadyDecided: HTTPStatus.CONFLICT}
 _NAMED_BY_ERRORS = ("project", "choice")
 
@@ -24,7 +25,7 @@ class Problem(Record):
     field: str | None
 
 
-class _BadField(Exception):
+class BadField(Exception):
     def __init__(self, field: str, cause: KinError) -> None:
         self.field = field
         self.cause = cause
@@ -38,12 +39,11 @@ def blaming(field: str, *also: type[KinError]) -> Iterator[None]:
     except KinError as error:
         if type(error) not in (KinError, *also):
             raise
-        raise _BadField(_field_of(error) or field, error) from None
+        raise BadField(_field_of(error) or field, error) from None
 
 
 def problem(status: int, said: str, field: str | None = None) -> JSONResponse:
-    printable = said.encode(errors="replace").decode()
-    return JSONResponse(Problem(error=redact(printable), field=field).model_dump(), status)
+    return JSONResponse(Problem(error=redact(_printable(said)), field=field).model_dump(), status)
 
 
 def explain_errors(app: FastAPI) -> None:
@@ -52,10 +52,10 @@ def explain_errors(app: FastAPI) -> None:
         status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), HTTPStatus.CONFLICT)
         return problem(status, (await caller_of(request)).words.say(error.phrase), _field_of(error))
 
-    @app.exception_handler(_BadField)
-    async def bad_field(request: Request, error: _BadField) -> JSONResponse:
+    @app.exception_handler(BadField)
+    async def bad_field(request: Request, error: BadField) -> JSONResponse:
         said = (await caller_of(request)).words.say(error.cause.phrase)
-        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, said, error.field)
+        return problem(HTTPStatus.UNPROCESSABLE_ENTITY, said, _printable(error.field[:LONGEST_FIELD]))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -74,4 +74,8 @@ def _field_of(error: KinError) -> str | None:
 def _place(location: tuple[str | int, ...], kind: str) -> str:
     """A location starts with the part of the request, such as `query` or `body`."""
     name = "body" if kind == "json_invalid" else ".".join(map(str, location[1:] or location))
-    return name[:100].encode(errors="replace").decode()
+    return _printable(name[:LONGEST_FIELD])
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -10,7 +10,8 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from bot.dashboard import api, pages
-from bot.dashboard.errors import explain_errors
+from bot.dashboard.api.slips import refuse_slips
+from bot.dashboard.errors import Problem, explain_errors
 from bot.dashboard.guard import Guard
 from bot.dashboard.pages.render import templates
 from bot.dashboard.site import Site
@@ -22,9 +23,14 @@ def application(site: Site) -> FastAPI:
     """It has no protection of its own, and is only ever served behind the `Guard`."""
     app = FastAPI(title="Kin", version="1", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
     app.state.templates = templates()
-    documented = [Depends(HTTPBearer(auto_error=False, description="From `kin token add`."))]
+    documented = Depends(HTTPBearer(auto_error=False, description="From `kin token add`."))
     for router in api.ROUTERS:
-        app.include_router(router, prefix="/api", dependencies=documented)
+        app.include_router(
+            router,
+            prefix="/api",
+            dependencies=[documented, Depends(refuse_slips)],
+            responses={"4XX": {"model": Problem}},
+        )
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False)
     explain_errors(app)

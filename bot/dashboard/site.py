@@ -1,6 +1,7 @@
 """What the dashboard is served from."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, field
 
 from agents.office import Office
@@ -17,3 +18,5 @@ class Site:
     polling: Polling | None = None
     closing: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the server stops, so that live streams end."""
+    streams: Counter[int] = field(default_factory=Counter)
+    """How many each person has open."""

@@ -3,45 +3,19 @@
 from fastapi import APIRouter
 
 from agents.approvals import decide, waiting_for
+from bot.dashboard.api.answers import Option, Question, option, question
 from bot.dashboard.api.bodies import Name, Prose
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing
 from bot.dashboard.errors import blaming
-from bot.locales.words import Words
-from storage.approvals import Approval, Choice
-from storage.record import Record, Strict
+from storage.record import Strict
 from storage.secrets import redact
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 
 
-class Option(Record):
-    key: str
-    label: str
-    needs_comment: bool
-
-
-class Question(Record):
-    id: int
-    kind: str
-    project: str | None
-    task: str | None
-    prompt: str
-    detail: str
-    subject: str
-    """What exactly is being decided, such as a commit id."""
-    choices: tuple[Option, ...]
-    created_at: float
-
-
-class Answer(Strict):
+class Verdict(Strict):
     choice: Name
     comment: Prose = ""
-
-
-def question(words: Words, approval: Approval) -> Question:
-    options = [_option(words, one) for one in approval.choices]
-    shown = {"project": approval.project_id, "task": approval.task_id, "prompt": words.say(approval.prompt)}
-    return Question.model_validate(dict(approval) | shown | {"choices": options})
 
 
 @router.get("")
@@ -52,13 +26,9 @@ async def list_approvals(me: Me, limit: Limit = 50, offset: Offset = 0) -> Listi
 
 
 @router.post("/{approval}")
-async def decide_approval(me: Me, approval: Id, answer: Answer) -> Option:
+async def decide_approval(me: Me, approval: Id, verdict: Verdict) -> Option:
     """An approval is decided once. A second try, or one that is out of date, gets 409."""
     with blaming("comment"):
         async with me.db.transaction() as tx:
-            made = await decide(tx, me.person, approval, answer.choice, redact(answer.comment))
-    return _option(me.words, made)
-
-
-def _option(words: Words, choice: Choice) -> Option:
-    return Option(key=choice.key, label=words.say(choice.label), needs_comment=bool(choice.asks))
+            made = await decide(tx, me.person, approval, verdict.choice, redact(verdict.comment))
+    return option(me.words, made)

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
+from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, HTTPException
 from sse_starlette import EventSourceResponse, ServerSentEvent
+from starlette.types import Receive, Scope, Send
 
 from agents.access import holder_of
 from agents.activity import readable_task, task_events
@@ -19,6 +21,26 @@ router = APIRouter(tags=["live"])
 
 TABLES = ("events", "outbox", "runs", "messages", "activities", "waits", "keys", "people")
 SHORTEST_GAP = 0.4
+MOST_STREAMS = 50
+
+
+class _Stream(EventSourceResponse):
+    """Each reads the database at every change, so one person may hold only so many."""
+
+    def __init__(self, me: Caller, events: AsyncIterator[ServerSentEvent]) -> None:
+        super().__init__(events)
+        self._me = me
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        streams, person = self._me.site.streams, self._me.person.id
+        if streams[person] >= MOST_STREAMS:
+            said = self._me.words.t("You have {most} streams open. Close one first.", most=MOST_STREAMS)
+            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, said)
+        streams[person] += 1
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            streams[person] -= 1
 
 
 @router.get("/live", response_class=EventSourceResponse)
@@ -30,7 +52,7 @@ async def follow_changes(me: Me) -> EventSourceResponse:
             async for _ in changes:
                 yield ServerSentEvent("{}", event="changed")
 
-    return EventSourceResponse(stream())
+    return _Stream(me, stream())
 
 
 @router.get("/tasks/{task}/live", response_class=EventSourceResponse)
@@ -49,7 +71,7 @@ async def follow_task(
                         for event in found:
                             yield ServerSentEvent(event.model_dump_json(), id=str(event.id))
 
-    return EventSourceResponse(stream(max(after, last_event_id)))
+    return _Stream(me, stream(max(after, last_event_id)))
 
 
 async def _changes(me: Caller) -> AsyncGenerator[Person]:

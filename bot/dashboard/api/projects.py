@@ -4,19 +4,30 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from agents.changes import propose_change
+from agents.changes import propose_change, propose_removal
 from agents.deploys.offers import request_deploy
 from agents.deploys.views import MOST_LISTED, DeployView, deploy_view, list_deploys
+from agents.onboarding.taking_on import Wanted, take_on
+from agents.onboarding.views import OnboardingView, onboarding_view
 from agents.overview import ProjectView, project_view
 from agents.settings import Setting, list_settings
 from agents.views import ProjectLine, portfolio
-from bot.dashboard.api.approvals import Question, question
+from bot.dashboard.api.answers import Question, question
 from bot.dashboard.api.bodies import Name, Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing
 from bot.dashboard.errors import blaming
+from storage.phrases import NotFound
 from storage.record import Strict
 
 router = APIRouter(tags=["projects"])
+
+
+class NewProject(Strict):
+    source: Said
+    """A folder on Kin's machine, or a git URL."""
+    project: Name | None = None
+    """Its id. By default, the folder's name."""
+    branch: Name | None = None
 
 
 class NewValue(Strict):
@@ -29,6 +40,29 @@ class NewValue(Strict):
 @router.get("/projects")
 async def list_projects(me: Me, limit: Limit = 50, offset: Offset = 0) -> Listing[ProjectLine]:
     return listing(list((await portfolio(me.db, me.person)).projects[offset : offset + limit]), limit, offset)
+
+
+@router.post("/projects", status_code=202)
+async def take_on_project(me: Me, new: NewProject) -> OnboardingView:
+    """As in the chat, Kin surveys it, which spends money, tries its gates, and asks for an approval."""
+    wanted = Wanted(source=new.source, project_id=new.project, branch=new.branch)
+    with blaming("source"):
+        async with me.db.transaction() as tx:
+            opened = await take_on(tx, me.office, me.person, me.address, wanted)
+    return await onboarding_view(me.db, me.person, opened.id)
+
+
+@router.get("/onboardings/{onboarding}")
+async def read_onboarding(me: Me, onboarding: Id) -> OnboardingView:
+    return await onboarding_view(me.db, me.person, onboarding)
+
+
+@router.delete("/projects/{project}", status_code=202)
+async def ask_to_remove_project(me: Me, project: str) -> Question:
+    """It is removed once the approval that this returns is approved. Its repository and history are kept."""
+    async with me.db.transaction() as tx:
+        asked = await propose_removal(tx, me.person, me.address, project)
+    return question(me.words, asked)
 
 
 @router.get("/projects/{project}")
@@ -45,7 +79,7 @@ async def read_settings(me: Me, project: str | None = None) -> list[Setting]:
 @router.post("/settings", status_code=202)
 async def propose_setting(me: Me, new: NewValue) -> Question:
     """As in the chat, the change is made once the approval that this returns is approved."""
-    with blaming("body"):
+    with blaming("name", NotFound), blaming("value"):
         async with me.db.transaction() as tx:
             asked = await propose_change(tx, me.office.config, me.person, me.address, new.project, new.name, new.value)
     return question(me.words, asked)

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from agents.pipeline import steering
-from agents.views import TaskView, task_view
+from bot.dashboard.api.answers import TaskAnswer, task_answer
 from bot.dashboard.api.bodies import Name, Prose, Said
 from bot.dashboard.caller import Me
 from bot.dashboard.errors import blaming
@@ -46,62 +46,62 @@ class Need(Strict):
 
 
 @router.post("/say")
-async def say(me: Me, task: str, word: Word) -> TaskView:
+async def say(me: Me, task: str, word: Word) -> TaskAnswer:
     """Words ask for changes or answer a question. They approve nothing."""
     async with me.db.transaction() as tx:
         await steering.say(tx, me.office.rosters, me.person, task, redact(word.text))
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/run")
-async def run(me: Me, task: str, start: Start | None = None) -> TaskView:
+async def run(me: Me, task: str, start: Start | None = None) -> TaskAnswer:
     """Starts a draft, or plans the task afresh. This spends money."""
     start = start or Start()
     with blaming("pipeline") if start.pipeline else nullcontext():
         async with me.db.transaction() as tx:
             await steering.run(tx, me.office.rosters, me.person, task, pipeline=start.pipeline, dry_run=start.dry_run)
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/retry")
-async def retry(me: Me, task: str, again: Again | None = None) -> TaskView:
+async def retry(me: Me, task: str, again: Again | None = None) -> TaskAnswer:
     async with me.db.transaction() as tx:
         await steering.retry(tx, me.person, task, redact(again.comment) if again else "")
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/priority")
-async def set_priority(me: Me, task: str, urgency: Urgency) -> TaskView:
+async def set_priority(me: Me, task: str, urgency: Urgency) -> TaskAnswer:
     async with me.db.transaction() as tx:
         await steering.set_priority(tx, me.person, task, urgency.priority)
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/model")
-async def set_model(me: Me, task: str, mind: Mind) -> TaskView:
+async def set_model(me: Me, task: str, mind: Mind) -> TaskAnswer:
     async with me.db.transaction() as tx:
         await steering.set_model(tx, me.person, task, mind.model, mind.effort)
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/needs")
-async def wait_for(me: Me, task: str, need: Need) -> TaskView:
+async def wait_for(me: Me, task: str, need: Need) -> TaskAnswer:
     with blaming("task"):
         async with me.db.transaction() as tx:
             await steering.wait_for(tx, me.person, task, need.task)
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)
 
 
 @router.post("/undo", status_code=201)
-async def undo(me: Me, task: str) -> TaskView:
+async def undo(me: Me, task: str) -> TaskAnswer:
     """Answers with the new task that reverts this one."""
     async with me.db.transaction() as tx:
         revert = await steering.undo(tx, me.person, task)
-    return await task_view(me.db, me.person, revert.id)
+    return await task_answer(me, revert.id)
 
 
 @router.post("/{action}")
-async def steer(me: Me, task: str, action: Literal["pause", "resume", "cancel", "recheck"]) -> TaskView:
+async def steer(me: Me, task: str, action: Literal["pause", "resume", "cancel", "recheck"]) -> TaskAnswer:
     """`recheck` runs the gates again."""
     async with me.db.transaction() as tx:
         match action:
@@ -113,4 +113,4 @@ async def steer(me: Me, task: str, action: Literal["pause", "resume", "cancel", 
                 await steering.cancel(tx, me.person, task)
             case "recheck":
                 await steering.check_again(tx, me.person, task)
-    return await task_view(me.db, me.person, task)
+    return await task_answer(me, task)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from agents.support import clients, views
-from agents.support.views import ConversationView, TicketView
 from agents.views import LONGEST_PAGE
+from bot.dashboard.api.answers import ConversationAnswer, ListedTicket, conversation_answer
 from bot.dashboard.api.bodies import Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing
 from bot.dashboard.errors import blaming
@@ -28,10 +28,10 @@ class Handling(Strict):
 @router.get("/tickets")
 async def list_tickets(
     me: Me, project: str | None = None, stage: Stage | None = None, limit: Limit = 50, offset: Offset = 0
-) -> Listing[TicketView]:
+) -> Listing[ListedTicket]:
     """Their text comes from strangers."""
     found = await views.list_tickets(me.db, me.person, project, [stage] if stage else Stage, limit, offset)
-    return listing(found, limit, offset)
+    return listing([ListedTicket(**dict(one)) for one in found], limit, offset)
 
 
 @router.get("/conversations")
@@ -42,9 +42,9 @@ async def list_conversations(
 
 
 @router.get("/conversations/{conversation}")
-async def read_conversation(me: Me, conversation: Id, limit: Limit = 50, offset: Offset = 0) -> ConversationView:
+async def read_conversation(me: Me, conversation: Id, limit: Limit = 50, offset: Offset = 0) -> ConversationAnswer:
     """`offset` counts back from the latest message."""
-    return await views.conversation_view(me.db, me.person, conversation, limit, offset)
+    return conversation_answer(me.words, await views.conversation_view(me.db, me.person, conversation, limit, offset))
 
 
 @router.get("/conversations/{conversation}/pictures/{message}", response_class=Response)

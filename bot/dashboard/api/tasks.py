@@ -7,7 +7,8 @@ from pydantic import Field
 
 from agents.activity import GateRun, document_file, gate_log, gate_runs
 from agents.pipeline.lifecycle import offer_start, open_task, written_task
-from agents.views import ListedTask, TaskView, read_diff, task_page, task_view
+from agents.views import ListedTask, read_diff, task_page
+from bot.dashboard.api.answers import TaskAnswer, task_answer
 from bot.dashboard.api.bodies import Name, Prose, Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, Search, listing
 from bot.dashboard.errors import blaming
@@ -56,7 +57,7 @@ async def list_tasks(
 
 
 @router.post("", status_code=201)
-async def create_task(me: Me, order: Order) -> TaskView:
+async def create_task(me: Me, order: Order) -> TaskAnswer:
     """Unless it is a draft, it starts at once and spends money."""
     more = {"priority": order.priority, "review_plan": order.review_plan}
     new = written_task(order.project, redact(order.brief), redact(order.title), **more)
@@ -65,12 +66,12 @@ async def create_task(me: Me, order: Order) -> TaskView:
             task = await open_task(tx, me.person, new, needs=order.needs, draft=order.draft)
             if order.draft:
                 await offer_start(tx, task, shown=False)
-    return await task_view(me.db, me.person, task.id)
+    return await task_answer(me, task.id)
 
 
 @router.get("/{task}")
-async def read_task(me: Me, task: str) -> TaskView:
-    return await task_view(me.db, me.person, task)
+async def read_task(me: Me, task: str) -> TaskAnswer:
+    return await task_answer(me, task)
 
 
 @router.get("/{task}/diff", response_class=Response)

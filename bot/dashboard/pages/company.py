@@ -1,5 +1,7 @@
 """The pages that span all projects."""
 
+from itertools import chain
+
 from fastapi import APIRouter, Response
 
 from agents.approvals import waiting_for
@@ -9,7 +11,6 @@ from agents.support import views as support
 from agents.teammates import audit_log
 from agents.views import portfolio, task_page
 from bot.cards.account import account_text
-from bot.cards.team import deed
 from bot.dashboard.api.figures import read_cost, read_quality
 from bot.dashboard.caller import Id, Me, Offset, Search
 from bot.dashboard.cards import conversation, grounds
@@ -23,9 +24,12 @@ CARDS = 10
 @router.get("/")
 async def show_portfolio(page: ThisPage, me: Me) -> Response:
     hold, account = account_text(me.words, me.zone, me.person, await budget_view(me.db, me.office.config.now))
+    now = await portfolio(me.db, me.person)
+    open_tasks = chain(now.other_tasks, *(one.blocked + one.active + one.queued for one in now.projects))
     return await page.show(
         "portfolio.html",
-        now=await portfolio(me.db, me.person),
+        now=now,
+        titles={task.id: task.title for task in open_tasks},
         progress=await progress_by_task(me.db, me.person),
         clients=await support.waiting_counts(me.db, me.person),
         hold=hold,
@@ -78,4 +82,4 @@ async def show_chat(page: ThisPage, me: Me, offset: Offset = 0) -> Response:
 
 @router.get("/audit")
 async def show_audit(page: ThisPage, me: Me, offset: Offset = 0) -> Response:
-    return await page.show("audit.html", entries=await audit_log(me.db, me.person, ROWS, offset), deed=deed)
+    return await page.show("audit.html", entries=await audit_log(me.db, me.person, ROWS, offset))

@@ -119,7 +119,7 @@ async function send(form) {
     if (form.closest("#dock")) scrollTo(0, document.documentElement.scrollHeight);
     const answer = await response.json().catch(() => null);
     if (answer?.notice) tell(answer.notice);
-    if (form.dataset.then) return go(form.dataset.then + answer.id);
+    if (form.dataset.then) return go(form.dataset.then.replace("{id}", answer.id));
   } else if (response.status !== 401) tell(await causeOf(response));
   await show();
 }

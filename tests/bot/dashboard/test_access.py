@@ -7,6 +7,7 @@ import socket
 import aiohttp
 
 from agents.teammates import remove_person
+from bot.dashboard.api import live
 from storage.people import LOCAL, Standing
 from tests.company import OWNER_ID, kin
 from tests.waiting import until
@@ -17,7 +18,10 @@ async def test_only_health_answers_without_a_token(company):
     nobody, owner = await stranger(company.db), await signed_in(company.db, OWNER_ID)
     assert await nobody.ok("/health") == {"status": "ok", "polling": True}
 
-    described = (await owner.ok("/api/openapi.json"))["paths"]
+    openapi = await owner.ok("/api/openapi.json")
+    described, schemas = openapi["paths"], json.dumps(openapi["components"])
+    assert '"format": "path"' not in schemas
+    assert "HTTPValidationError" not in schemas
     calls = [f"{method.upper()} {re.sub('{.*?}', '1', path)}" for path in described for method in described[path]]
     assert "GET /api/projects" in calls
     for call in (*calls, "/", "/tasks", "/api/openapi.json", "/api/not-written-yet"):
@@ -69,7 +73,7 @@ async def test_links_work_once_and_tokens_until_revoked(company):
     assert (await session("/api/tasks")).status == 401
 
 
-async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(company):
+async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(company, monkeypatch):
     for project in ("shop", "hush"):
         await company.add_project(project)
     owner, mate = await signed_in(company.db, OWNER_ID), await signed_in(company.db, 7, Standing.MEMBER, "shop")
@@ -82,6 +86,8 @@ async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(comp
     hidden = [f"/api/tasks/HUSH-1{part}" for part in ("", "/events", "/live", "/diff", "/gates", "/documents/a")]
     for path in (*hidden, "/tasks/HUSH-1", "/projects/hush", "/api/quality?project=hush", "/api/limits", "/audit"):
         assert (await mate(path)).status == 403, path
+    for call, body in (("POST /api/projects", {"source": "shop"}), ("DELETE /api/projects/shop", None)):
+        assert (await mate(call, body)).status == 403, call
     await mate.ok("POST /api/tasks/SHOP-1/priority", {"priority": 1})
     await signed_in(company.db, 7, Standing.VIEWER, "shop")
     assert (await mate("POST /api/tasks/SHOP-1/cancel")).status == 403
@@ -93,6 +99,8 @@ async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(comp
 
     async with aiohttp.request("GET", f"{mate.url}/api/tasks/SHOP-1/live", headers=mate.headers) as stream:
         assert b"task.opened" in await stream.content.readuntil(b"\r\n\r\n")
+        monkeypatch.setattr(live, "MOST_STREAMS", 1)
+        assert (await session("/api/live")).status == 429
         async with company.db.transaction() as tx:
             await remove_person(tx, LOCAL, 7)
         await stream.read()

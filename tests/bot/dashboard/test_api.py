@@ -4,8 +4,10 @@ import csv
 
 from bot.dashboard.pages.diff import read_patch
 from bot.demo import shop
-from storage import documents, runs
+from bot.demo.model import answer
+from storage import documents, projects, runs
 from tests.company import OWNER_ID, SHOP_GATES, done, step, write
+from tests.repos import make_repo
 from tests.waiting import until
 from tests.web import signed_in
 
@@ -21,6 +23,9 @@ async def test_a_task_goes_from_order_to_merge(company):
     await company.reaches("ready")
     [asked] = (await web.ok("/api/approvals"))["items"]
     assert asked["prompt"] == "Merge this?"
+    task = await web.ok("/api/tasks/SHOP-1")
+    assert (task["approvals"], task["check"]["gates"][0]["passed"]) == ([asked], True)
+    assert str(company.home.root) not in str(task)
     assert "+" + shop.FIX in await web.ok("/api/tasks/shop-1/diff")
     passed, failed = (await web.ok("/api/tasks/SHOP-1/gates"))["items"]
     assert (passed["passed"], failed["passed"]) == (True, False)
@@ -60,6 +65,10 @@ async def test_lists_page_and_a_bad_request_names_its_field(company):
         ("/api/tasks?limit=0", None, (422, "limit")),
         ("/api/tasks?status=lost", None, (422, "status")),
         ("/api/tasks?project=nowhere", None, (404, "project")),
+        ("/api/tasks?projet=shop", None, (422, "projet")),
+        ("POST /api/settings", {"name": "budgets.task", "value": "much"}, (422, "value")),
+        ("POST /api/projects", {"source": "nowhere"}, (422, "source")),
+        ("POST /api/projects", {"source": str(company.repo), "project": "no way"}, (422, "project")),
         ("/api/cost?period=soon", None, (422, "period")),
         (f"/api/runs/{2**70}", None, (422, "run")),
         ("POST /api/tasks", {"project": "shop"}, (422, "brief")),
@@ -72,11 +81,19 @@ async def test_lists_page_and_a_bad_request_names_its_field(company):
     ):
         assert (await web(call, body)).refusal == refusal, call
     assert (await web("POST /api/tasks", data="{", **{"Content-Type": "application/json"})).refusal == (422, "body")
+    assert (await web("POST /api/backlog", data='{"text": "x"}')).refusal == (422, "Content-Type")
 
 
-async def test_memory_schedules_backlog_and_settings(company):
-    await company.add_project()
-    web = await signed_in(company.db, OWNER_ID)
+async def test_a_project_is_added_given_memory_schedules_and_settings_and_removed(company):
+    web, folder = await signed_in(company.db, OWNER_ID), make_repo(company.folder / "shop", {"README": "A shop"})
+    company.model.script("survey", answer(about="A shop", modules=[]))
+    opened = await web.ok("POST /api/projects", {"source": str(folder)})
+
+    async def offered():
+        return (await web.ok(f"/api/onboardings/{opened['id']}"))["approval_id"]
+
+    await web.ok(f"POST /api/approvals/{await until(offered)}", {"choice": "add"})
+    await until(lambda: projects.active(company.db))
     await web.ok("POST /api/projects/shop/decisions", {"kind": "gotcha", "title": "Coupons expire", "body": ""})
     assert [one["title"] for one in (await web.ok("/api/decisions?q=coupon"))["items"]] == ["Coupons expire"]
     assert "Coupons expire" not in await web.ok("/projects/shop?tab=decisions&q=shipping")
@@ -94,6 +111,10 @@ async def test_memory_schedules_backlog_and_settings(company):
     assert (await web.ok("/api/limits"))["budgets"]["task"] == 20
     await web.ok(f"POST /api/approvals/{asked['id']}", {"choice": "approve"})
     await until(lambda: company.office.config.now.budgets.task == 7)
+
+    asked = await web.ok("DELETE /api/projects/shop")
+    assert asked["kind"] == "project_removal"
+    assert await projects.active(company.db)
 
 
 async def test_a_report_shows_its_findings_and_makes_a_task_of_one(company):

@@ -1,0 +1,28 @@
+"""How far a project on its way in has got. It is the owner's to see."""
+
+from agents.onboarding.stages import open_questions
+from agents.rights import Right, require
+from storage import onboardings
+from storage.db import Reader
+from storage.onboardings import Stage
+from storage.people import Person
+from storage.phrases import Phrase
+from storage.record import Record
+
+
+class OnboardingView(Record):
+    id: int
+    project: str
+    stage: Stage
+    approval_id: int | None
+    """The question that it waits on."""
+    troubles: tuple[Phrase, ...]
+
+
+async def onboarding_view(db: Reader, person: Person, onboarding_id: int) -> OnboardingView:
+    require(person, Right.OWN)
+    one = await onboardings.get(db, onboarding_id)
+    asked = next((approval.id for approval in await open_questions(db, one)), None)
+    return OnboardingView(
+        id=one.id, project=one.draft.project_id, stage=one.stage, approval_id=asked, troubles=one.draft.troubles
+    )
