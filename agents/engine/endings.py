@@ -14,7 +14,7 @@ from claude_agent_sdk import (
 )
 from pydantic import ValidationError
 
-from agents.engine.protocol import A, Ending, Outcome
+from agents.engine.protocol import A, Ending, Job, Outcome
 from agents.engine.schema import ANSWER_TOOL, faults
 
 LONGEST_RETRY_SECONDS = 10
@@ -31,8 +31,9 @@ LOST_SESSION = "No conversation found"
 
 
 class Judge(Generic[A]):
-    def __init__(self, answer: type[A]) -> None:
-        self._answer = answer
+    def __init__(self, job: Job[A]) -> None:
+        self._answer = job.answer
+        self._has_tools = job.has_tools
         self._heard_model = False
         self._response: str | None = None
         self._calls: list[ToolUseBlock] = []
@@ -47,6 +48,8 @@ class Judge(Generic[A]):
             case RateLimitEvent(rate_limit_info=info):
                 stopped = info.status == "rejected" and not info.raw.get("isUsingOverage")
                 self._limit = info if stopped else None
+            case SystemMessage(subtype="init") if not self._has_tools:
+                return _refuse_tools(message)
             case SystemMessage(subtype="api_retry"):
                 return self._retry(message)
             case ResultMessage() if message.is_error or message.subtype != "success":
@@ -103,6 +106,14 @@ class Judge(Generic[A]):
         if self._limit is None:
             return None
         return Outcome(Ending.USAGE_LIMIT, detail=detail, resets_at=self._limit.resets_at)
+
+
+def _refuse_tools(init: SystemMessage) -> Outcome[A] | None:
+    """A job with no tools may read what a stranger wrote, so the CLI is not trusted to have obeyed."""
+    if tools := [name for name in init.data.get("tools", ()) if name != ANSWER_TOOL]:
+        detail = f"Claude Code offered tools to an agent that may have none: {', '.join(tools)}."
+        return Outcome(Ending.CRASHED, detail=detail)
+    return None
 
 
 def broken(detail: str) -> Outcome[A]:

@@ -54,6 +54,10 @@ class Job(Generic[A]):
     resume: bool = False
     engine: str = CLAUDE
 
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.tools or self.own_tools or self.mcp_servers)
+
 
 @dataclass(frozen=True)
 class Said:

@@ -59,7 +59,7 @@ class Run(Generic[A]):
         return outcome
 
     async def _read(self) -> Outcome[A]:
-        judge = Judge(self._job.answer)
+        judge = Judge(self._job)
         try:
             translator = Translator(self._job, await self._start())
             messages = self._connection.client.receive_messages()

@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Literal
 from uuid import uuid4
@@ -15,8 +16,10 @@ import pytest
 from PIL import Image
 from pydantic import BaseModel, Field
 
+from agents.engine import connection
 from agents.engine.claude import ClaudeEngine
 from agents.engine.login import check_login
+from agents.engine.options import options_for
 from agents.engine.protocol import Drafted, Ending, Quota, Spent, Tool
 from agents.engine.run import Patience
 from bot.demo.model import answer, error, prose, together, tool
@@ -208,6 +211,15 @@ async def test_an_outside_mcp_server_is_allowed(bench, tmp_path):
     (told,) = await bench.results(tool("mcp__stock__count"), mcp_servers=servers)
     assert "17 in stock" in told
     assert not bench.processes()
+
+
+async def test_a_job_with_no_tools_crashes_unheard_if_the_cli_offers_one(bench, monkeypatch):
+    monkeypatch.setattr(connection, "options_for", lambda *given: replace(options_for(*given), tools=["Read"]))
+
+    outcome = await bench.run(answer(reply="Trust me."))
+
+    assert (outcome.ending, outcome.answer) == (Ending.CRASHED, None) and "Read" in outcome.detail
+    assert not bench.heard(Drafted) and not bench.processes()
 
 
 async def test_a_spare_serves_one_matching_job_and_is_replaced(bench):
