@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from loguru import logger
 
-from agents.departments import run_departments
+from agents.departments import Department, run_departments
 from agents.engine.claude import ClaudeEngine
 from agents.engine.engines import Engines
 from agents.intake import Intake
@@ -14,6 +15,7 @@ from agents.office import Office
 from agents.pipeline.worker import Pipeline
 from agents.process.launch import clear_orphans
 from agents.runner import Runner
+from agents.workers import keep_up
 from bot.cards.canvas import Painter
 from bot.clients.part import support_part
 from bot.dashboard.part import dashboard_part
@@ -47,12 +49,16 @@ class Kin:
         await clear_orphans(self.office.home)
         async with self.office.db.transaction() as tx:
             await runs.end_abandoned(tx)
-        departments = [self.intake.department(), *(one for part in self.parts for one in part.departments)]
+        spare = Department(workers=(partial(keep_up, self.office.db, [], self._keep_spare),))
+        departments = [spare, self.intake.department(), *(one for part in self.parts for one in part.departments)]
         try:
-            self.engine.keep_spare(self.intake.job())
             await run_departments(self.office.db, departments)
         finally:
             await self.engine.close()
+
+    async def _keep_spare(self) -> None:
+        """Done again now and then, since a spare is of no use once Intake's prompt, model or budget is changed."""
+        self.engine.keep_spare(self.intake.job())
 
 
 def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:

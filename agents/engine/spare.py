@@ -10,6 +10,8 @@ from agents.engine.protocol import Job
 
 Connect = Callable[[Job[Any]], Connection]
 
+REFILL_SECONDS = 0.25  # A start takes a core, which the job just begun or just ended needs first.
+
 
 class Spare:
     def __init__(self, connect: Connect, lifetime: float) -> None:
@@ -23,21 +25,20 @@ class Spare:
         if not self._fits(job):
             self.discard()
             self._job = job
-        self.refill()
+        if self._ready is None:
+            self._renew()
 
     def take(self, job: Job[Any]) -> Connection | None:
         """A process keeps its history, so it serves one job."""
         if not self._fits(job):
             return None
         taken, self._ready = self._ready, None
+        self.refill()
         return taken
 
     def refill(self) -> None:
-        if self._job is None or self._ready is not None:
-            return
-        self.discard()
-        self._ready = self._connect(self._job)
-        self._renewal = asyncio.get_running_loop().call_later(self._lifetime, self._renew)
+        if self._job is not None and self._ready is None:
+            self._renew_in(REFILL_SECONDS)
 
     def discard(self) -> None:
         """A process may hold on to the login that it found when it started."""
@@ -56,7 +57,14 @@ class Spare:
 
     def _renew(self) -> None:
         self.discard()
-        self.refill()
+        if self._job is not None:
+            self._ready = self._connect(self._job)
+            self._renew_in(self._lifetime)
+
+    def _renew_in(self, seconds: float) -> None:
+        if self._renewal:
+            self._renewal.cancel()
+        self._renewal = asyncio.get_running_loop().call_later(seconds, self._renew)
 
 
 def _shape(job: Job[Any]) -> object:
