@@ -1,13 +1,14 @@
 """The SQLite connections, the one way to write, and waking whoever waits on a table."""
 
 import asyncio
+import copy
 import json
 import re
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import aiosqlite
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ from storage.schema import migrate
 R = TypeVar("R", bound=BaseModel)
 
 OTHER_PROCESS_POLL = 0.1
+CROWD_READS = 4
 KEPT_WAL_BYTES = 16 * 2**20
 _WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
 
@@ -59,8 +61,11 @@ class Tx(Reader):
         self.written: set[str] = set()
 
     async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
-        self.written.update(_WRITTEN_TABLE.findall(sql))
-        return await super().rows(sql, *args)
+        before = self._connection.total_changes
+        rows = await super().rows(sql, *args)
+        if self._connection.total_changes != before:  # A statement that matched no row wakes nobody.
+            self.written.update(_WRITTEN_TABLE.findall(sql))
+        return rows
 
     async def execute(self, sql: str, *args: object) -> None:
         await self.rows(sql, *args)
@@ -94,15 +99,27 @@ class Database(Reader):
         super().__init__(reader)
         self._writer = writer
         self._lock = asyncio.Lock()
-        self._holder: asyncio.Task[Any] | None = None
+        self._holder: set[asyncio.Task[Any] | None] = set()
+        self._turn_to_read: AbstractAsyncContextManager[None] = nullcontext()
+        self._turn_to_write: AbstractAsyncContextManager[None] = nullcontext()
         self._watchers: dict[asyncio.Event, frozenset[str]] = {}
+
+    def for_a_crowd(self) -> Self:
+        """The same database, for callers that queue among themselves first. Others wait for one such write at most."""
+        crowd = copy.copy(self)
+        crowd._turn_to_read, crowd._turn_to_write = asyncio.Semaphore(CROWD_READS), asyncio.Lock()
+        return crowd
+
+    async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
+        async with self._turn_to_read:
+            return await super().rows(sql, *args)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
-        if self._holder is asyncio.current_task():
+        if asyncio.current_task() in self._holder:
             raise RuntimeError("A transaction is already open here: pass it on instead of opening another")
-        async with self._lock:
-            self._holder = asyncio.current_task()
+        async with self._turn_to_write, self._lock:
+            self._holder.add(asyncio.current_task())
             tx, committed = Tx(self._writer), set[str]()
             try:
                 await tx.execute("BEGIN IMMEDIATE")
@@ -116,7 +133,7 @@ class Database(Reader):
                     raise KinError("The disk that holds Kin's home is full. Free some space, and try again.") from None
                 raise
             finally:
-                self._holder = None
+                self._holder.clear()
                 self._wake(committed)
 
     @contextmanager

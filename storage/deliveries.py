@@ -38,10 +38,15 @@ async def of(db: Reader, post: Post, chat: int) -> dict[str, Delivery]:
     return {delivery.piece: delivery for delivery in found}
 
 
-async def record(tx: Tx, post: Post, delivery: Delivery) -> None:
-    await forget(tx, post, delivery.piece)
-    await tx.insert("deliveries", post_id=post.id, **delivery.model_dump())
-    await tx.execute("UPDATE outbox SET doubts = 0 WHERE id = ? AND doubts", post.id)
+async def record(tx: Tx, post: Post, delivery: Delivery, *, last: bool) -> None:
+    """The `last` piece settles the revision too."""
+    await tx.execute(
+        "REPLACE INTO deliveries (post_id, piece, bot_id, chat, message_id, content, buttons)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        post.id,
+        *delivery.model_dump().values(),
+    )
+    await tx.update("outbox", post.id, doubts=0, **{"sent_revision": post.revision} if last else {})
 
 
 async def forget(tx: Tx, post: Post, piece: str) -> None:

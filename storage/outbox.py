@@ -37,6 +37,11 @@ class Post(Record):
     created_at: float
 
 
+def new_in(channel: str) -> str:
+    """A name to watch like a table. It is written by each new post to `channel`, and by nothing else."""
+    return f"outbox:{channel}"
+
+
 async def post(
     tx: Tx,
     to: Address,
@@ -56,6 +61,7 @@ async def post(
             slot,
             to,
         )
+    tx.written.add(new_in(to.channel))
     return await tx.insert(
         "outbox",
         address=to,

@@ -37,7 +37,7 @@ _PICTURES = ("image/jpeg", "image/png", "image/webp")
 class Switchboard:
     def __init__(self, office: Office, owner_line: Line, languages: Languages, pace: Pace) -> None:
         self._office = office
-        self._db = office.db
+        self._db = office.db.for_a_crowd()  # However many clients write, the owner is not kept waiting.
         self._owner_line = owner_line
         self._languages = languages
         self._pace = pace
@@ -75,6 +75,7 @@ class Switchboard:
                 bot.channel,
                 partial(draw_for_client, self._db, self._languages, bot),
                 home_chat=_no_home,
+                redrawn=False,
                 on_lost=partial(self._lost, bot),
                 secrets=Secrets(self._office.home).values,
                 pace=self._pace,

@@ -65,15 +65,22 @@ class Courier:
     pace: Pace
 
     async def carry(self, post: Post, chat: int, due: Changes, *, ringing: str | None) -> None:
-        """`ringing` names the one piece that makes a sound. Raises a Failure at the first that cannot go."""
+        """Settles the post, or raises a Failure at the first piece that cannot go. Only `ringing` makes a sound."""
+        last = due.writes[-1][0] if due.writes and not due.surplus else None
         for piece, sent in due.writes:
-            parcel = Parcel(piece, chat, post.address.thread, silent=piece.name != ringing)
+            parcel = Parcel(piece, chat, post.address.thread, silent=piece.name != ringing, last=piece is last)
             if sent and (await self._edit(parcel, sent.message_id) or not piece.keyboard):
                 await self._record(post, parcel, sent.message_id)
             else:
                 await self._send(post, replace(parcel, silent=True) if sent else parcel)
         for sent in due.surplus:
             await self._remove(post, sent)
+        if last is None:
+            await self.settle(post)
+
+    async def settle(self, post: Post) -> None:
+        async with self.db.transaction() as tx:
+            await deliveries.settle(tx, post)
 
     async def _send(self, post: Post, parcel: Parcel) -> None:
         # A file that never gets through must not take the rest of its card with it.
@@ -135,7 +142,7 @@ class Courier:
         while True:  # On a full disk, giving up here would send the message again and again.
             try:
                 async with self.db.transaction() as tx:
-                    return await deliveries.record(tx, post, delivery)
+                    return await deliveries.record(tx, post, delivery, last=parcel.last)
             except Exception as error:
                 failures += 1
                 logger.error("Cannot note that post {} was sent: {}", post.id, error)

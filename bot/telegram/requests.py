@@ -16,6 +16,8 @@ class Parcel:
     chat: int
     thread: int | None
     silent: bool
+    last: bool = False
+    """Nothing more is to be done for its post."""
 
     def sending(self) -> methods.TelegramMethod[types.Message]:
         content = self.piece.content

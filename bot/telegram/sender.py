@@ -17,7 +17,7 @@ from bot.telegram.pacing import TELEGRAM_PACE, Pace, Pacer
 from bot.telegram.pieces import Piece, pieces_of
 from storage import deliveries
 from storage.db import Database
-from storage.outbox import Post
+from storage.outbox import Post, new_in
 from storage.phrases import KinError, Phrase
 
 Draw = Callable[[Post], Awaitable[Card | None]]
@@ -41,6 +41,7 @@ async def deliver(
     quiet: Callable[[], bool] = never,
     on_lost: OnLost | None = None,
     tables: tuple[str, ...] = (),
+    redrawn: bool = True,
     secrets: Callable[[], Sequence[str]] = tuple,
     say: Callable[[Phrase], str] = str,
     pace: Pace = TELEGRAM_PACE,
@@ -50,7 +51,8 @@ async def deliver(
         await deliveries.forget_other_bots(tx, channel, line.bot_id)
     courier = Courier(db, line, Pacer(pace, line.holds), pace)
     sender = _Sender(courier, channel, draw, home_chat, quiet, on_lost, secrets, say)
-    await keep_running(db, ("outbox", *tables), Jobs(sender.lanes))
+    # Where no post is ever redrawn, only new ones matter, and many bots need not wake each other.
+    await keep_running(db, ("outbox" if redrawn else new_in(channel), *tables), Jobs(sender.lanes))
 
 
 @dataclass(frozen=True)
@@ -129,18 +131,19 @@ class _Lane:
         pieces = [] if post.collapsed and not sent else await self._drawn(post)
         if pieces is None:
             return
-        if pieces:
-            due, pacer = changes(post, pieces, sent), self._courier.pacer
-            if due.only_progress and post.sent_revision and not post.collapsed:
-                if pacer.progress_at(self._chat) > time.monotonic():
-                    self._put_off[post.id] = post.revision, pacer.progress_at(self._chat)
-                    return
-                pacer.progressed(self._chat)
-                self._edited_at[post.id] = time.monotonic()
-            rings = post.ring and not (post.sent_revision and sent) and not self._sender.quiet()
-            ringing = next((piece for piece in pieces if piece.name == "text 0"), pieces[0]).name
-            await self._courier.carry(post, self._chat, due, ringing=ringing if rings else None)
-        await self._settle(post)
+        if not pieces:
+            await self._courier.settle(post)
+            return
+        due, pacer = changes(post, pieces, sent), self._courier.pacer
+        if due.only_progress and post.sent_revision and not post.collapsed:
+            if pacer.progress_at(self._chat) > time.monotonic():
+                self._put_off[post.id] = post.revision, pacer.progress_at(self._chat)
+                return
+            pacer.progressed(self._chat)
+            self._edited_at[post.id] = time.monotonic()
+        rings = post.ring and not (post.sent_revision and sent) and not self._sender.quiet()
+        ringing = next((piece for piece in pieces if piece.name == "text 0"), pieces[0]).name
+        await self._courier.carry(post, self._chat, due, ringing=ringing if rings else None)
 
     async def _drawn(self, post: Post) -> list[Piece] | None:
         """None when drawing failed. The posts behind go on while it is tried again."""
@@ -177,7 +180,7 @@ class _Lane:
         logger.warning("Revision {} of post {} is skipped: {}", post.revision, post.id, reason)
         if not post.sent_revision:
             await self._report(post, reason)
-        await self._settle(post)
+        await self._courier.settle(post)
 
     async def _lose(self, post: Post, reason: str) -> None:
         logger.warning("Post {} is given up: {}", post.id, reason)
@@ -191,7 +194,3 @@ class _Lane:
                 await self._sender.on_lost(post, reason)
         except Exception:
             logger.exception("Could not report that post {} was lost", post.id)
-
-    async def _settle(self, post: Post) -> None:
-        async with self._db.transaction() as tx:
-            await deliveries.settle(tx, post)

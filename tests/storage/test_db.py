@@ -61,6 +61,26 @@ async def test_watchers_wake_for_commits_to_their_table_even_when_the_writer_is_
     assert await state.get(db, "name") == "kept"
 
 
+async def test_a_statement_that_changes_no_row_wakes_nobody(db):
+    with db.watch("state") as changed:
+        async with db.transaction() as tx:
+            await state.put(tx, "never stored", None)
+        assert not changed.is_set()
+
+
+async def test_a_write_waits_for_one_of_a_crowd_and_not_for_all_of_it(db):
+    crowd = db.for_a_crowd()
+    with db.watch("state") as changed:
+        everyone = asyncio.gather(*(add_one(crowd) for _ in range(20)))
+        await changed.wait()
+    async with db.transaction() as tx:
+        assert await state.get(tx, "count") <= 2
+        with pytest.raises(RuntimeError, match="already open"):
+            await add_one(crowd)
+    await everyone
+    assert await state.get(crowd, "count") == 20
+
+
 async def test_a_full_disk_is_named_and_the_database_works_afterwards(db):
     with pytest.raises(KinError, match="is full"):
         async with db.transaction() as tx:
