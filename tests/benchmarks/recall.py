@@ -1,12 +1,10 @@
-"""How often recall shows the decision a task needs, and how fast: python -m tests.benchmarks.recall"""
+"""How often recall shows the decision a task needs, and how fast."""
 
-import asyncio
 import random
-import statistics
 import tempfile
-import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from agents.team.recall import recall, tokens_of
@@ -16,8 +14,10 @@ from storage.db import open_database
 from storage.home import Home
 from storage.memory import NewDecision, add_decision, list_decisions
 from storage.yamlfile import read_yaml
+from tests.benchmarks.measuring import Times, seconds_of
 
 SIZES = (163, 5000, 50_000)
+TARGET_SIZE, TARGET_MS = 5000, 20
 LONG_BRIEF = 20_000
 
 
@@ -54,7 +54,7 @@ async def most_recent_first(db, rule):
     return shown
 
 
-async def print_recall(db, rule, pairs):
+async def note_recall(sheet, db, rule, pairs):
     hits, recent = defaultdict(lambda: defaultdict(int)), await most_recent_first(db, rule)
     for wording, task, _, module, title, _ in pairs:
         by_text = await recall(db, "shop", rule, task)
@@ -69,37 +69,45 @@ async def print_recall(db, rule, pairs):
     totals = {wording: sum(pair[0] == wording for pair in pairs) for wording, *_ in pairs}
     for way, found in hits.items():
         parts = ", ".join(f"{wording} {found[wording]}/{total}" for wording, total in totals.items())
-        print(f"  {way:26}{sum(found.values())}/{len(pairs)}  ({parts})")
+        sheet.note(f"  {way}", f"{sum(found.values())}/{len(pairs)} ({parts})")
 
 
-async def print_time(db, rule, label, briefs):
-    times, sizes = [], []
+async def time_recall(db, rule, briefs):
+    """The times, and the most tokens that any brief was given."""
+    times, sizes = Times(), []
+
+    async def look_up(brief):
+        sizes.append(sum(map(tokens_of, await recall(db, "shop", rule, brief, "cart"))))
+
     for brief in briefs:
         fulltext._stem.cache_clear()  # The worst case: no word of the brief was seen before.
-        start = time.perf_counter()
-        shown = await recall(db, "shop", rule, brief, "cart")
-        times.append((time.perf_counter() - start) * 1000)
-        sizes.append(sum(map(tokens_of, shown)))
-    median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"  {label:26}{median:.1f} ms median, {p95:.1f} ms p95, at most {max(sizes)} tokens")
+        times.append(await seconds_of(partial(look_up, brief)))
+    return times, max(sizes)
 
 
-async def main(folder):
+async def recall_section(sheet):
+    with tempfile.TemporaryDirectory() as folder:
+        await _measure(sheet, Path(folder))
+
+
+async def _measure(sheet, folder):
     data = read_yaml(Path(__file__).with_suffix(".yaml"))
     roster, chance = load_roster(Home(folder), None), random.Random(2)
     developer, architect = roster.role("fullstack_dev").context, roster.role("architect").context
     tasks = [pair[1] for pair in data["pairs"]]
     sentences = tasks + [row[-1] for row in data["pairs"] + data["distractors"]]
     long_briefs = [" ".join(chance.choices(sentences, k=400))[:LONG_BRIEF] for _ in tasks]
+    cases = {"short brief": (developer, tasks), "long brief": (developer, long_briefs)}
+    cases["long brief, architect"] = architect, long_briefs
     for size in SIZES:
-        print(f"{size} decisions")
+        sheet.note(f"{size:,} decisions", "")
         async with memory_of(size, data, folder) as db:
-            await print_recall(db, developer, data["pairs"])
-            await print_time(db, developer, "short brief", tasks)
-            await print_time(db, developer, "long brief", long_briefs)
-            await print_time(db, architect, "long brief, architect", long_briefs)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch)))
+            await note_recall(sheet, db, developer, data["pairs"])
+            for label, (rule, briefs) in cases.items():
+                times, tokens = await time_recall(db, rule, briefs)
+                what, figure = f"  {label}", f"{times}, {tokens} tokens"
+                if size == TARGET_SIZE:
+                    met = times.median <= TARGET_MS and tokens <= rule.tokens
+                    sheet.check(what, figure, f"at most {TARGET_MS} ms and {rule.tokens} tokens", met)
+                else:
+                    sheet.note(what, figure)

@@ -1,0 +1,108 @@
+"""Each feature through chat, CLI, REST and MCP: in a small company, a large one, and one with a tenth of its past."""
+
+import os
+import sys
+from collections import defaultdict
+from functools import partial
+
+from mcp import ClientSession, StdioServerParameters, stdio_client
+
+from storage.people import LOCAL, Standing
+from tests.benchmarks.measuring import KB, Times, timed
+from tests.benchmarks.rig import GREETING, Team, bench_company, seconds_to_answer, serving
+from tests.benchmarks.seeding import LARGE, SMALL, TENTH, seed
+from tests.company import ROOT, kin
+from tests.web import signed_in
+
+TASK = "P7-7"
+CHAT = (
+    *("/status", "/tasks", "/tasks done", f"/task {TASK}", f"/diff {TASK}", "/projects", "/cost", "/cost all"),
+    *("/search coupon", "/search test", "/decisions p7", "/settings p7", "/digest", "/schedules", "/backlog"),
+    *("/reports", "/team", "/audit", "/help", "/remember p7 Prices are in cents", "/note p7 Try gift cards"),
+)
+CLI = (
+    *("status", "status --json", "task list", f"task show {TASK}", "inbox", "cost", "cost --last all", "search test"),
+    *("decisions p7", "project list", "schedule list", "config", "audit"),
+)
+PAGES = f"""/ /approvals /tasks /tasks?q=coupon /tasks?q=test /tasks/{TASK} /projects/p7 /projects/p7?tab=decisions
+/costs /costs?period=all /quality /quality?period=all /support /chat /audit"""
+LISTS = f"""projects tasks tasks?status=done&offset=50 tasks?q=test tasks/{TASK} tasks/{TASK}/events runs
+runs?project=p7 runs/1/events?after=5000 approvals decisions tickets reports schedules backlog deploys cost
+cost?period=all quality limits audit"""
+PATHS = (*PAGES.split(), *(f"/api/{path}" for path in LISTS.split()))
+MEMBER_PATHS = ("/", "/tasks?q=test", "/api/tasks", "/api/runs", "/api/cost?period=all")
+MCP = {
+    "status": {},
+    "tasks": {"query": "coupon"},
+    "task": {"task_id": TASK},
+    "waiting": {},
+    "search_decisions": {"query": "test"},
+    "add_decision": {"project": "p7", "text": "Prices are in cents"},
+    "create_task": {"project": "p7", "brief": "Add gift cards"},
+}
+LIMITS = {"kin": 400, "GET": 100}
+INTAKE_LIMITS = {SMALL: 12, LARGE: 30}
+
+
+async def features(sheet):
+    medians = defaultdict(list)
+    for size in (SMALL, TENTH, LARGE):
+        async with bench_company() as company:
+            await seed(company.office, size)
+            team = await Team.of(company, 40, gap=0.04)
+            async with serving(company) as daemon:
+                await _intake_bytes(sheet, company, size)
+                await daemon.settle()
+                for way in (_chat(team), _cli(), _web(company), _mcp()):
+                    async for call, times in way:
+                        medians[call].append(times.median)
+    sheet.note("Medians in ms", f"{SMALL} | {TENTH} | {LARGE}")
+    for call, (small, tenth, large) in medians.items():
+        limit = LIMITS.get(call.split()[0])
+        figure = f"{small:6.1f} {tenth:6.1f} {large:6.1f}  ×{large / tenth:.1f}"
+        target = "at most ×2" + (f" and {limit} ms" if limit else "")
+        sheet.check(call, figure, target, large <= min(2 * tenth, limit or large))
+
+
+async def _intake_bytes(sheet, company, size):
+    await seconds_to_answer(company.owner, "What's on fire?", GREETING)
+    if limit := INTAKE_LIMITS.get(size):
+        sheet.at_most(f"Intake's request, {size}", company.model.asked("intake")[-1].size / KB, limit, "KB")
+
+
+async def _chat(team):
+    for command in CHAT:
+        yield f"chat {command}", Times([await seconds_to_answer(await team.next(), command) for _ in range(5)])
+
+
+async def _cli():
+    async def run(command):
+        ran = await kin(*command.split())
+        assert not ran.code, ran.err
+
+    for command in CLI:
+        yield f"kin {command}", await timed(partial(run, command), 3)
+
+
+async def _web(company):
+    owner, member = await signed_in(company.db, LOCAL.id), await signed_in(company.db, 7, Standing.MEMBER, "p7")
+    for path in PATHS:
+        yield f"GET {path}", await timed(partial(owner.ok, path), 9)
+    for path in MEMBER_PATHS:
+        yield f"GET {path} as a member", await timed(partial(member.ok, path), 9)
+    draft = {"project": "p7", "brief": "Add gift cards", "draft": True}
+    yield "POST /api/tasks", await timed(partial(owner.ok, "POST /api/tasks", draft), 9)
+
+
+async def _mcp():
+    server = StdioServerParameters(command=sys.executable, args=["-m", "bot", "mcp"], env=dict(os.environ), cwd=ROOT)
+    async with stdio_client(server) as streams, ClientSession(*streams) as session:
+        await session.initialize()
+
+        async def call(name):
+            result = await session.call_tool(name, MCP[name])
+            assert not result.is_error, result
+
+        found = {name: await timed(partial(call, name), 9) for name in MCP}
+    for name, times in found.items():
+        yield f"mcp {name}", times

@@ -1,0 +1,139 @@
+"""A company with a past, written straight into the database: a year of tasks, runs, checks and transcripts."""
+
+import asyncio
+import json
+import random
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from agents.departments import CURSOR as FOLLOWED
+from agents.pipeline import lifecycle
+from agents.search import CURSOR as INDEXED
+from agents.search import catch_up
+from storage import events, memory, messages, state, tasks
+from storage.checks import ChangedFile, Check, GateResult
+from storage.outbox import OWNER
+from tests.company import OWNER_ID
+
+YEAR = 365 * 24 * 3600
+RUNS_A_TASK, EVENTS_A_TASK = 5, 100
+WORDS = ["coupon", *(f"word{number}x" for number in range(2000))]
+ABOUT = "An online shop for garden tools, in Django and React, whose customers are mostly on phones."
+
+
+@dataclass(frozen=True)
+class Size:
+    """There is one open task for each project. Task 7 is P7-7."""
+
+    projects: int
+    tasks: int
+
+    def __str__(self):
+        return f"{self.projects} projects, {self.tasks:,} tasks"
+
+    def project(self, number):
+        return f"p{number % self.projects}"
+
+    def task(self, number):
+        return f"{self.project(number).upper()}-{number}"
+
+
+SMALL, TENTH, LARGE = Size(10, 100), Size(100, 1000), Size(100, 10_000)
+
+
+async def seed(office, size, transcripts=True):
+    chance = random.Random(1)
+    sayings = [" ".join(chance.choices(WORDS, k=10) + ["test"] * (number % 2)) for number in range(5000)]
+    await asyncio.to_thread(_fill, office.home, size, sayings, chance, transcripts)
+    await catch_up(office.db)
+    async with office.db.transaction() as tx:
+        for task in (await tasks.in_status(tx, [tasks.Status.RUNNING]))[: size.projects // 4]:
+            await lifecycle.offer_start(tx, task, shown=False)
+        for number in range(size.tasks // 10):
+            said = messages.NewMessage(address=OWNER, text=sayings[number] * 4)
+            await messages.settle(tx, (await messages.add(tx, said, OWNER_ID if number % 2 else None),))
+            learnt = memory.NewDecision(kind="gotcha", title=sayings[number], body=sayings[-number])
+            await memory.add_decision(tx, size.project(number), learnt)
+        await state.put(tx, FOLLOWED, await events.last_id(tx))
+
+
+def _fill(home, size, sayings, chance, transcripts):
+    now = time.time()
+    with closing(sqlite3.connect(home.database)) as db, db:
+        settings = json.dumps({"about": ABOUT, "gates": {"test": "pytest -q"}})
+        db.executemany(
+            "INSERT INTO projects VALUES (?, '/p', 'main', ?, 0, 0)",
+            [(size.project(number), settings) for number in range(size.projects)],
+        )
+        _add_tasks(db, size, sayings, now)
+        _add_runs(db, size, chance, now)
+        db.execute("INSERT INTO checks SELECT NULL, id, ?, created_at + 500 FROM tasks", [_check(home.root)])
+        if transcripts:
+            _add_events(db, size, sayings, now)
+
+
+def _add_tasks(db, size, sayings, now):
+    db.executemany(
+        "INSERT INTO tasks (id, prefix, number, project_id, title, brief, original, material, attachments, source,"
+        " address, created_by, priority, status, created_at)"
+        " VALUES (?, 'P', ?, ?, ?, ?, '', '', '[]', 'team', '{}', 0, 0, 'running', ?)",
+        [
+            (size.task(n), n, size.project(n), sayings[n % 5000], sayings[-n % 5000] * 8, now - _age(n))
+            for n in range(size.tasks)
+        ],
+    )
+    db.execute(
+        "UPDATE tasks SET status = 'done', closed = 1, finished_at = created_at + 600, merged = 'c' WHERE number >= ?",
+        [size.projects],
+    )
+    for number, role in enumerate(("debugger", "tester", "backend_dev")):
+        spec = json.dumps(
+            {"id": f"{number}", "role": role, "brief": "Do it.", "needs": [f"{number - 1}"] * (number > 0)}
+        )
+        db.execute("INSERT INTO steps (task_id, spec, status) SELECT id, ?, 'done' FROM tasks", [spec])
+
+
+def _age(number):
+    """Work comes at the same rate at every size, so a larger company has a longer past. The largest has a year."""
+    return 600 + number * YEAR / LARGE.tasks
+
+
+def _add_runs(db, size, chance, now):
+    db.executemany(
+        "INSERT INTO runs (role, model, project_id, task_id, step_id, allowance, usd, ending, started_at)"
+        " VALUES (?, ?, ?, ?, 1, 5, ?, 'answered', ?)",
+        [
+            (f"role{chance.randrange(12)}", chance.choice("abc"), size.project(n), size.task(n), usd, now - _age(n))
+            for n in reversed(range(size.tasks))
+            for usd in (chance.random() / 20 for _ in range(RUNS_A_TASK))
+        ],
+    )
+
+
+def _add_events(db, size, sayings, now):
+    """Transcripts are copied into the search index, since their words are their own stems. The rest is indexed."""
+    db.executemany(
+        "INSERT INTO events (at, kind, task_id, run_id, data) VALUES (?, 'run.said', ?, 1, json_object('text', ?))",
+        ((now, size.task(n // EVENTS_A_TASK), sayings[n % 5000]) for n in range(size.tasks * EVENTS_A_TASK)),
+    )
+    db.execute(
+        "INSERT INTO transcript_index (rowid, body, task_id)"
+        " SELECT id, json_extract(data, '$.text'), task_id FROM events"
+    )
+    db.execute("INSERT INTO state SELECT ?, max(id) FROM events", [INDEXED])
+    for kind in ("task.opened", "task.steered"):
+        db.execute(
+            "INSERT INTO events (at, kind, task_id, person_id, data) SELECT ?, ?, id, 0, '{}' FROM tasks", [now, kind]
+        )
+
+
+def _check(folder):
+    """With a diff of 1,000 lines and a long log."""
+    diff, log = folder / "task.diff", folder / "gate.log"
+    diff.write_text("diff --git a/a.py b/a.py\n@@ -1,0 +1,1000 @@\n" + "+total = price * count  # <b>\n" * 1000)
+    log.write_text("a test passed\n" * 5000)
+    gate = GateResult(name="test", command="pytest -q", passed=True, seconds=9, excerpt="", log=log)
+    files = [ChangedFile(path=f"src/{number}.py", added=200, removed=0, deleted=False) for number in range(5)]
+    return Check(base="a" * 40, head="b" * 40, commit="c" * 40, files=files, diff=diff, gates=[gate]).model_dump_json()
