@@ -1,17 +1,18 @@
 """Reading and changing a project's settings, or Kin's own, by dotted name. No project means Kin's own."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
+
+from pydantic import BaseModel
 
 from agents import projects as project_changes
 from agents.rights import Right, require
 from storage import events, projects
 from storage.db import Reader, Tx
 from storage.people import Person
-from storage.phrases import KinError
+from storage.phrases import KinError, NotFound
 from storage.project_settings import ProjectSettings
 from storage.record import Record
 from storage.secrets import redact
@@ -107,11 +108,11 @@ def shown(value: object) -> str:
 
 def _check(project: str | None, name: str, typed: str, on_machine: bool) -> None:
     group = name.partition(".")[0]
-    if not _NAME.fullmatch(name) or group not in (ProjectSettings if project else Settings).model_fields:
+    if not _NAME.fullmatch(name) or not _exists(ProjectSettings if project else Settings, *name.split(".")):
         listing = f"/settings {project or ''}".strip()
-        raise KinError("There is no setting {name}. {command} lists them.", name=name[:60], command=listing)
+        raise NotFound("There is no setting {name}. {command} lists them.", name=name[:60], command=listing)
     if not _reachable(project, name, on_machine):
-        raise KinError("{name} guards Kin or holds a secret, so it is changed only on Kin's machine.", name=name)
+        raise NotFound("{name} guards Kin or holds a secret, so it is changed only on Kin's machine.", name=name)
     if not typed or len(typed) > LONGEST_VALUE:
         raise KinError("Give {name} a value of up to {most} characters, or: default", name=name, most=LONGEST_VALUE)
     if redact(typed) != typed:
@@ -120,9 +121,15 @@ def _check(project: str | None, name: str, typed: str, on_machine: bool) -> None
         raise KinError("That has curly quotes or a long dash, which a shell does not read as quotes or --.")
 
 
+def _exists(model: type[BaseModel], name: str, *inner: str) -> bool:
+    """Inside a mapping, such as `gates`, any name will do."""
+    if name not in model.model_fields:
+        return False
+    kind = model.model_fields[name].annotation
+    return _exists(kind, *inner) if inner and isinstance(kind, type) and issubclass(kind, BaseModel) else True
+
+
 def _check_effect(change: Change, on_machine: bool) -> None:
-    if isinstance(change.new, float) and not math.isfinite(change.new):
-        raise KinError("{name} needs an ordinary number.", name=change.name)
     if change.new == change.old:
         values = {"name": change.name, "value": shown(change.old)}
         if change.project:

@@ -52,8 +52,9 @@ async def _note(tx: Tx, event: Event) -> None:
 
 async def _say_stopped(tx: Tx, address: Address, paused: list[str], everything: bool) -> None:
     said = phrase("Stopped. Nothing is running.") if everything else phrase("Stopped all that you may stop.")
-    if paused:
-        said = phrase("{stopped} Paused: {tasks}.", stopped=said, tasks=", ".join(paused))
+    stopped = [await tasks.get(tx, task_id) for task_id in paused]
+    if held := [task.id for task in stopped if task.status not in tasks.ENDED]:  # A merge under way has landed.
+        said = phrase("{stopped} Paused: {tasks}.", stopped=said, tasks=", ".join(held))
     await outbox.notify(tx, address, said)
-    for task_id in paused[:CARDS_SHOWN]:
-        await lifecycle.show(tx, await tasks.get(tx, task_id), address, ring=False)
+    for task in stopped[:CARDS_SHOWN]:
+        await lifecycle.show(tx, task, address, ring=False)

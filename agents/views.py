@@ -172,6 +172,11 @@ def task_line(task: Task) -> TaskLine:
     )
 
 
+def id_for(person: Person, task: Task) -> str:
+    """An id names its project, which not everyone may know of."""
+    return task.id if may(person, Right.READ, task.project_id) else "…"
+
+
 async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
     task = await tasks.get(db, task_id)
     require(person, Right.READ, task.project_id)
@@ -179,21 +184,21 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
     check = await checks.latest(db, task.id)
     revert = await tasks.revert_of(db, task.id) if task.merged else None
     children = await tasks.children(db, task.id) if task.is_feature else []
-    asked = await approvals.pending(db, task_id=task.id)
     issue, pull = await issues.of_task(db, task.id), await pull_requests.of_task(db, task.id)
+    asked = await approvals.pending(db, task_id=task.id)
     return TaskView(
         **dict(task_line(task)),
         brief=task.brief,
         original=task.original,
         route=task.route,
         summary=task.summary,
-        parent=task.parent_id,
+        parent=id_for(person, await tasks.get(db, task.parent_id)) if task.parent_id else None,
         children=tuple(task_line(child) for child in children if may(person, Right.READ, child.project_id)),
-        needs=tuple(needed.id for needed in await tasks.needs(db, task.id)),
+        needs=tuple(id_for(person, needed) for needed in await tasks.needs(db, task.id)),
         steps=await _step_views(db, task, made),
         check=check,
         documents=tuple(await documents.of_task(db, task.id)),
-        approvals=tuple(one for one in asked if not one.owner_only or may(person, Right.OWN)),
+        approvals=tuple(one for one in asked if may(person, Right.OWN) or not one.owner_only),
         merged=task.merged,
         reverted_by=revert.id if revert else None,
         issue_url=issue.url if issue else None,

@@ -145,17 +145,6 @@ async def links(db: Reader, project_id: str) -> list[Link]:
     return await db.all(Link, "SELECT * FROM project_links WHERE project_id = ? ORDER BY other_id", project_id)
 
 
-async def forget_project(tx: Tx, project_id: str) -> None:
-    """Deletes all that is known of a project, so that a new one with its id inherits nothing."""
-    for sql in (
-        "DELETE FROM decision_index WHERE rowid IN (SELECT id FROM decisions WHERE project_id = ?)",
-        "DELETE FROM decisions WHERE project_id = ?",
-        "DELETE FROM modules WHERE project_id = ?",
-        "DELETE FROM project_links WHERE ? IN (project_id, other_id)",
-    ):
-        await tx.execute(sql, project_id)
-
-
 async def _repeated(tx: Tx, project_id: str, new: NewDecision) -> int | None:
     sql = f"SELECT * FROM decisions WHERE project_id = ? AND title = ? AND body = ? AND {IN_FORCE}"
     for same in await tx.all(Decision, sql, project_id, new.title, new.body):

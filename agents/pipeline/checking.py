@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from agents import autonomy
+from agents.called_scripts import called_scripts
 from agents.office import Office
 from agents.pipeline import evidence, lifecycle, proof, verdicts
 from agents.pipeline.conflicts import conflict_in, unmarked_files
@@ -66,7 +67,8 @@ class Checker:
         diff = site.home.task_files(task.id, "diffs") / f"{commit[:12]}.diff"
         await repository.write_diff(base, commit, diff)
         flags = (*evidence.flags(files, site.project.settings.gates), *await _unseen(site, task, base, commit))
-        check = Check(base=base, head=head, commit=commit, files=files, diff=diff, flags=flags)
+        scripts = await called_scripts(repository, commit, [file.path for file in files], site.project.settings)
+        check = Check(base=base, head=head, commit=commit, files=files, diff=diff, flags=flags, scripts=scripts)
         route = self._office.rosters.of(task.project_id).routes.get(task.route or "")
         if prove and route and route.bug:
             check = check.model_copy(update={"proof": Proof.NOT_RUN})

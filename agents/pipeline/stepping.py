@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import reduce
 from itertools import count
 from weakref import WeakValueDictionary
 
@@ -133,8 +134,9 @@ class Stepper:
                 await self._not_finished(step, str(error), error.phrase)
                 return
         if missing := await unmet(self._db, site, step, report, commit):
-            why = phrase("The {role} did not deliver: {missing}", role=role.name, missing="; ".join(missing))
-            await self._not_finished(step, "\n".join(missing), why)
+            listed = reduce(lambda first, rest: phrase("{first}; {rest}", first=first, rest=rest), missing[:10])
+            why = phrase("The {role} did not deliver: {missing}", role=role.name, missing=listed)
+            await self._not_finished(step, "\n".join(map(str, missing)), why)
             return
         async with self._heads.setdefault(task.id, asyncio.Lock()):
             head = (await tasks.get(self._db, task.id)).head

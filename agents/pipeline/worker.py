@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 
-from loguru import logger
-
 from agents.departments import Department
+from agents.failures import explained
 from agents.office import Office
 from agents.pipeline import lifecycle, progress
 from agents.pipeline.checking import Checker
@@ -24,7 +23,7 @@ from agents.workers import Jobs, Worker, keep_running
 from storage import projects, steps, tasks, waits
 from storage.db import Tx
 from storage.events import Event
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import KinError, Phrase
 from storage.tasks import Status, Task
 
 
@@ -63,12 +62,8 @@ class Pipeline:
                 await self._dispatch(work, task)
         except (Overtaken, Parked):
             return
-        except KinError as error:
-            await self._fail(work, error.phrase)
         except Exception as error:
-            logger.exception("{} of {} failed", work.kind, task.id)
-            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-            await self._fail(work, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
+            await self._fail(work, explained(error, f"{work.kind} of {task.id}"))
 
     @asynccontextmanager
     async def _counted(self, task: Task) -> AsyncIterator[None]:

@@ -54,11 +54,16 @@ async def test_a_clients_report_becomes_a_deployed_fix_and_a_reply_with_no_tap(c
 
 async def test_the_same_report_touching_a_protected_path_or_a_link_stops_for_the_owner(company, live):
     await company.set("autonomy.protected", ["billing/"])
-    team_fixes(company, *write("billing/rates.txt", "0\n"), tool("Bash", command="ln -s cart.py basket.py"))
+    await company.set("health_check", "cd ops && python -m probe")
+    more = tool("Bash", command="ln -s cart.py basket.py; mkdir ops; echo pass > ops/probe.py")
+    team_fixes(company, *write("billing/rates.txt", "0\n"), more)
     anna = await client_reports(company)
 
     held = await company.owner.sees("will not merge SHOP-1")
-    assert "protected paths: billing/rates.txt" in held.text and "links or submodules: basket.py" in held.text
+    assert (
+        "protected paths: billing/rates.txt, ops/probe.py" in held.text
+        and "links or submodules: basket.py" in held.text
+    )
     assert held.silent and not (await company.owner.sees(button="Merge")).silent
     assert company.git("rev-list", "--count", "main") == "1" and not live.exists()
     assert "fixed" not in heard(anna)

@@ -89,7 +89,7 @@ async def test_a_project_cannot_replace_what_is_not_its_own(db):
     assert [decision.title for decision in await memory.list_decisions(db, None)] == ["Theirs"]
 
 
-async def test_modules_are_replaced_links_run_both_ways_and_both_can_be_forgotten(db):
+async def test_modules_are_replaced_and_links_run_both_ways(db):
     cart = Module(name="cart", path="src/cart", summary="The basket")
     async with db.transaction() as tx:
         await memory.set_modules(tx, "shop", [Module(name="old", path="old")])
@@ -97,10 +97,5 @@ async def test_modules_are_replaced_links_run_both_ways_and_both_can_be_forgotte
         await memory.link_projects(tx, "shop", "api", "calls it")
         await memory.link_projects(tx, "blog", "api")
         await memory.unlink_projects(tx, "api", "blog")
-        await memory.add_decision(tx, "shop", gotcha("Cache"))
     assert await memory.modules(db, "shop") == [cart]
     assert [(link.other_id, link.note) for link in await memory.links(db, "api")] == [("shop", "calls it")]
-
-    async with db.transaction() as tx:
-        await memory.forget_project(tx, "shop")
-    assert await memory.links(db, "api") == await memory.modules(db, "shop") == await titles(db, "cache") == []
