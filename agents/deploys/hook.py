@@ -1,6 +1,7 @@
 """The owner's `after_task` command: after a merge, on the merged commit, outside the sandbox, at most once."""
 
 from agents.deploys.stage import merged_site, stage, trouble
+from agents.failures import explained
 from agents.office import Office
 from agents.process.command import run_trusted
 from storage import hooks, outbox, projects
@@ -26,8 +27,8 @@ async def run_hook(office: Office, hook: Hook) -> None:
     problem = None
     try:
         await _run(office, hook)
-    except (KinError, OSError) as error:
-        cause = error.phrase if isinstance(error, KinError) else error.strerror
+    except Exception as error:
+        cause = explained(error, f"The hook after {hook.task_id}")
         problem = phrase("The after_task command of {task} did not succeed. {cause}", task=hook.task_id, cause=cause)
     async with office.db.transaction() as tx:
         await hooks.remove(tx, hook)

@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from loguru import logger
-
 from agents.deploys import offers, shipping
 from agents.deploys.stage import clear, merged_site, stage, trouble
+from agents.failures import explained
 from agents.office import Office
 from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.site import Site
@@ -34,17 +33,10 @@ async def run_deploy(office: Office, deploy_id: int) -> None:
         await (await _begin(office, deploy)).run()
     except Overtaken:
         return
-    except KinError as error:
-        await _give_up(office, deploy_id, error.phrase)
     except Exception as error:
-        logger.exception("Deploy {} failed", deploy_id)
-        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-        await _give_up(office, deploy_id, phrase("Kin could not go on: {cause}. Its log has the details.", cause=cause))
-
-
-async def _give_up(office: Office, deploy_id: int, why: Phrase) -> None:
-    async with office.db.transaction() as tx:
-        await offers.cut_off(tx, await deploys.get(tx, deploy_id), why)
+        why = explained(error, f"The deploy {deploy_id}")
+        async with office.db.transaction() as tx:
+            await offers.cut_off(tx, await deploys.get(tx, deploy_id), why)
 
 
 async def _current(db: Reader, deploy_id: int) -> Deploy:

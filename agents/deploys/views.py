@@ -1,15 +1,14 @@
 """What a person may see of deploys."""
 
-from agents.rights import Right, may, require, visible
-from storage import deploys, projects, shipments
+from agents.rights import Right, may, require
+from agents.views import LONGEST_PAGE, scope
+from storage import deploys, shipments
 from storage.db import Reader
 from storage.deploys import Deploy, State
 from storage.home import Home
 from storage.people import Person
 from storage.phrases import Phrase
 from storage.record import Record
-
-MOST_LISTED = 100
 
 
 class DeployView(Record):
@@ -41,14 +40,8 @@ async def list_deploys(
     db: Reader, person: Person, project_id: str | None = None, *, limit: int = 20, offset: int = 0
 ) -> list[DeployView]:
     """Newest first."""
-    shown = (await _readable(db, person, project_id),) if project_id else visible(person)
-    found = await deploys.newest(db, shown, max(0, min(limit, MOST_LISTED)), offset)
+    found = await deploys.newest(db, await scope(db, person, project_id), max(0, min(limit, LONGEST_PAGE)), offset)
     return [await _view(db, person, deploy) for deploy in found]
-
-
-async def live_deploy(db: Reader, person: Person, project_id: str) -> DeployView | None:
-    deploy = await deploys.live(db, await _readable(db, person, project_id))
-    return await _view(db, person, deploy) if deploy else None
 
 
 async def deploy_log(db: Reader, home: Home, person: Person, deploy_id: int) -> str:
@@ -57,11 +50,6 @@ async def deploy_log(db: Reader, home: Home, person: Person, deploy_id: int) -> 
     files = deploys.logs(home, await deploys.get(db, deploy_id)).glob("*.log")
     in_order = sorted(files, key=lambda file: file.stat().st_mtime_ns)
     return "\n".join(f"== {file.stem} ==\n{file.read_text('utf-8', 'replace')}" for file in in_order)
-
-
-async def _readable(db: Reader, person: Person, project_id: str) -> str:
-    require(person, Right.READ, project_id.strip().lower())
-    return (await projects.get(db, project_id)).id
 
 
 async def _view(db: Reader, person: Person, deploy: Deploy) -> DeployView:

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.failures import explained
 from agents.pipeline.site import Site
 from agents.previews.shooting import SCREENS, Shot, find_kit, shoot
 from storage import documents, previews
@@ -35,8 +36,8 @@ async def compare(site: Site, preview: Preview, task_id: str, check: Check) -> C
         except KinError:  # The change may be what makes the site start at all.
             before = {}
         return await asyncio.to_thread(_compared, preview.pages, before, after, documents.folder(site.home, task_id))
-    except (KinError, OSError) as error:
-        cause = error.phrase if isinstance(error, KinError) else error.strerror
+    except Exception as error:
+        cause = explained(error, f"The preview of {task_id}")
         return Comparison(flags=(phrase("No preview. {cause}", cause=cause),))
 
 

@@ -4,19 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from loguru import logger
-
+from agents.failures import explained
 from agents.office import Office
 from agents.runner import Runner
 from agents.support import fixes, lines, outcomes
-from agents.support.allowance import Unavailable
 from agents.support.outcomes import Advice, Findings
 from agents.support.staff import Case, Checked, Staff, open_case
 from agents.workers import Jobs, Worker
 from storage import conversations, outbox, tickets
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import Phrase, phrase
 from storage.tickets import Stage, Ticket
 
+DESK = "The support desk"
 AT_ONCE = 2
 BATCH = 10  # An album. The guard sees every picture of a batch.
 
@@ -43,7 +42,7 @@ class Responder:
         try:
             return await self._settle(case, found)
         except Exception as error:  # Left pending, the messages would be paid for again and again.
-            return await self._settle(case, Findings(trouble=_cause(error)))
+            return await self._settle(case, Findings(trouble=explained(error, DESK)))
 
     async def _wanted(self, running: frozenset[_Work]) -> dict[_Work, Worker]:
         """A project with nothing running goes first, so that one bot's flood cannot starve the others."""
@@ -79,7 +78,7 @@ class Responder:
             checked = await self._staff.check(case, reply, filed=filed) if reply and not handed_over else Checked()
             same_as = await self._staff.same_as(case, answer.ticket) if answer.ticket else None
         except Exception as error:
-            return Findings(screening, trouble=_cause(error))
+            return Findings(screening, trouble=explained(error, DESK))
         return Findings(screening, answer, checked, same_as)
 
     async def _settle(self, case: Case, found: Findings) -> Advice | None:
@@ -97,7 +96,7 @@ class Responder:
             reply = (await self._staff.answer(case, fixed=ticket)).reply.strip()
             checked = await self._staff.check(case, reply, fixed=True) if reply else Checked()
         except Exception as error:
-            checked = Checked(doubt=_cause(error))
+            checked = Checked(doubt=explained(error, DESK))
         reply = checked.text or self._translate(case.conversation.language, lines.FIXED)
         doubt = checked.doubt
         if doubt and not checked.text:
@@ -107,11 +106,3 @@ class Responder:
             if now and now.stage is Stage.MERGED and now.task_id == ticket.task_id:
                 await tickets.change(tx, now.id, reply=reply, doubt=doubt)
                 await fixes.offer(tx, now.model_copy(update={"reply": reply, "doubt": doubt}))
-
-
-def _cause(error: Exception) -> Phrase:
-    if not isinstance(error, Unavailable):
-        logger.opt(exception=error).error("The support desk failed")
-    return (
-        error.phrase if isinstance(error, KinError) else phrase("Kin hit an error of its own. Its log has the details.")
-    )

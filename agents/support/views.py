@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from agents.rights import Right, may, require, visible
+from agents.rights import Right, may, require
 from agents.support import notices
 from agents.support.allowance import midnight
 from agents.support.clients import reachable
+from agents.views import LONGEST_PAGE, scope
 from storage import conversations, desk_traces, desks, projects, steps, tasks, tickets
 from storage.approvals import Approval
 from storage.conversations import ClientMessage, Conversation
@@ -16,8 +17,6 @@ from storage.phrases import Phrase
 from storage.record import Record
 from storage.settings import Settings
 from storage.tickets import Stage, Ticket
-
-LONGEST_PAGE = 200
 
 
 class DeskView(Record):
@@ -74,7 +73,8 @@ async def list_tickets(
     offset: int = 0,
 ) -> list[TicketView]:
     """Newest first."""
-    return await _named(db, await tickets.newest(db, _scope(person, project_id), stages, *_page(limit, offset)))
+    within = await scope(db, person, project_id)
+    return await _named(db, await tickets.newest(db, within, stages, *_page(limit, offset)))
 
 
 async def tickets_of_task(db: Reader, person: Person, task_id: str) -> list[TicketView]:
@@ -95,7 +95,7 @@ async def list_conversations(
     db: Reader, person: Person, project_id: str | None = None, limit: int = 20, offset: int = 0
 ) -> list[Conversation]:
     """The most recently active first."""
-    return await conversations.newest(db, _scope(person, project_id), *_page(limit, offset))
+    return await conversations.newest(db, await scope(db, person, project_id), *_page(limit, offset))
 
 
 async def conversation_view(
@@ -113,13 +113,6 @@ async def conversation_view(
 
 async def _named(db: Reader, found: list[Ticket]) -> list[TicketView]:
     return [TicketView(**dict(one), client=(await conversations.get(db, one.conversation_id)).label) for one in found]
-
-
-def _scope(person: Person, project_id: str | None) -> tuple[str, ...] | None:
-    if project_id is None:
-        return visible(person)
-    require(person, Right.READ, project_id.lower())
-    return (project_id.lower(),)
 
 
 def _page(limit: int, offset: int) -> tuple[int, int]:
