@@ -4,8 +4,10 @@ The seed fixes the load and the faults. Where each kill lands also depends on th
 """
 
 import asyncio
+import os
 import random
 import re
+import signal
 import sys
 import time
 from collections import Counter
@@ -39,7 +41,7 @@ class Chaos:
             await self.live_and_die()
         self.model.stormy = False
         async with company.daemon():
-            await until(self.all_done, 60 + 3 * kills, company.owner.transcript)
+            await until(self.all_done, 60 + 3 * kills, lambda: f"Still open: {self.open_tasks}")
         return await self.audit(kills)
 
     async def live_and_die(self):
@@ -57,7 +59,7 @@ class Chaos:
                 await asyncio.sleep(0.02)
             await asyncio.sleep(delay)
             assert daemon.returncode is None, "Kin died by itself"
-            daemon.kill()
+            os.kill(daemon.pid, signal.SIGKILL)
             killed = time.monotonic()
             await until(lambda: not processes_under(self.company.home.root), 10, self.left_over)
             self.slowest_exit = max(self.slowest_exit, time.monotonic() - killed)
@@ -68,8 +70,9 @@ class Chaos:
 
     async def all_done(self):
         self.people.tap()
+        self.open_tasks = [f"{task.id} {task.shown_status}" for task in await tasks.unclosed(self.db)]
         busy = (
-            await tasks.unclosed(self.db)
+            self.open_tasks
             or await messages.pending(self.db)
             or await approvals.pending(self.db, kind="deploy")
             or await self.db.value(
