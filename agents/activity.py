@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agents.rights import Right, require
-from agents.views import check_page, scope
+from agents.views import check_page, id_for, scope
 from storage import activity, documents, events, runs, tasks
 from storage.db import Reader
 from storage.events import Event
@@ -54,19 +54,22 @@ async def read_run(db: Reader, person: Person, run_id: int) -> Run:
 async def run_events(db: Reader, home: Home, person: Person, run_id: int, after: int, limit: int) -> list[Event]:
     """Oldest first."""
     check_page(limit, 0)
-    return _struck(home, await activity.events_of_run(db, (await read_run(db, person, run_id)).id, after, limit))
+    run = await read_run(db, person, run_id)
+    return await _shown(db, home, person, await activity.events_of_run(db, run.id, after, limit))
 
 
 async def task_events(db: Reader, home: Home, person: Person, task_id: str, after: int, limit: int) -> list[Event]:
     """Oldest first."""
     check_page(limit, 0)
-    return _struck(home, await events.of_task(db, (await readable_task(db, person, task_id)).id, after, limit))
+    task = await readable_task(db, person, task_id)
+    return await _shown(db, home, person, await events.of_task(db, task.id, after, limit))
 
 
 async def task_log(db: Reader, home: Home, person: Person, task_id: str, limit: int, offset: int) -> list[Event]:
     """Newest first."""
     check_page(limit, offset)
-    return _struck(home, await activity.newest_events(db, (await readable_task(db, person, task_id)).id, limit, offset))
+    task = await readable_task(db, person, task_id)
+    return await _shown(db, home, person, await activity.newest_events(db, task.id, limit, offset))
 
 
 async def gate_runs(db: Reader, home: Home, person: Person, task_id: str, limit: int, offset: int) -> list[GateRun]:
@@ -109,13 +112,14 @@ async def readable_task(db: Reader, person: Person, task_id: str) -> Task:
     return task
 
 
-def _struck(home: Home, found: Iterable[Event]) -> list[Event]:
-    known = Secrets(home).values()
-
-    def clean(value: object) -> object:
-        return redact(value, known) if isinstance(value, str) else value
-
-    return [one.model_copy(update={"data": {name: clean(value) for name, value in one.data.items()}}) for one in found]
+async def _shown(db: Reader, home: Home, person: Person, found: Iterable[Event]) -> list[Event]:
+    known, shown = Secrets(home).values(), []
+    for event in found:
+        data = {name: redact(value, known) if isinstance(value, str) else value for name, value in event.data.items()}
+        if event.kind == "task.steered" and (needed := await tasks.find(db, data.get("on", ""))):
+            data["on"] = id_for(person, needed)
+        shown.append(event.model_copy(update={"data": data}))
+    return shown
 
 
 def _tail(home: Home, log: Path, most: int) -> str:

@@ -80,8 +80,10 @@ async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(comp
     for project in ("shop", "hush"):
         await owner.ok("POST /api/tasks", {"project": project, "brief": f"Plan for {project}", "draft": True})
     await owner.ok("POST /api/backlog", {"project": "hush", "text": "hush"})
+    await owner.ok("POST /api/tasks/SHOP-1/needs", {"task": "HUSH-1"})
 
-    for path in ("/", "/approvals", "/tasks", "/costs", "/api/projects", "/api/approvals", "/api/backlog"):
+    own = ("/tasks/SHOP-1", "/api/tasks/SHOP-1", "/api/tasks/SHOP-1/events")
+    for path in (*own, "/", "/approvals", "/tasks", "/costs", "/api/projects", "/api/approvals", "/api/backlog"):
         assert "hush" not in str(await mate.ok(path)).lower(), path
     hidden = [f"/api/tasks/HUSH-1{part}" for part in ("", "/events", "/live", "/diff", "/gates", "/documents/a")]
     for path in (*hidden, "/tasks/HUSH-1", "/projects/hush", "/api/quality?project=hush", "/api/limits", "/audit"):

@@ -21,6 +21,11 @@ MARKUP = "<img src=x><b id=marked>bold</b>"
 PHONE = {"width": 390, "height": 844}
 TABS = ("tasks", "modules", "decisions", "reports", "schedules", "backlog", "deploys")
 PAGES = ("/", "/approvals", "/tasks", "/chat", "/support", "/support/1", "/costs", "/quality", "/audit")
+TURN_TO = """path => {
+    document.querySelector("main").remove();
+    history.pushState(null, "", path);
+    dispatchEvent(new Event("popstate"));
+}"""
 
 
 @asynccontextmanager
@@ -90,9 +95,9 @@ async def test_the_demo_fits_a_phone_on_every_page():
         url = link.partition("/#")[0]
         async with browsing(url, viewport=PHONE, color_scheme="dark") as page:
             await page.goto(link)
-            await expect(page.get_by_text("Wrong total with a coupon")).to_be_visible()
+            await expect(page.locator("#waiting")).to_contain_text("Wrong total with a coupon")
             for path in ("/tasks/SHOP-1", *(f"/projects/booking?tab={tab}" for tab in TABS), *PAGES):
-                await page.goto(url + path)
+                await page.evaluate(TURN_TO, path)
                 await expect(page.locator("main h1")).to_be_visible()
                 assert await page.locator("html").evaluate("root => root.scrollWidth") == PHONE["width"], path
 
