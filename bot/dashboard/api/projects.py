@@ -1,12 +1,10 @@
 """Projects, their settings and their deploys."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 
 from agents.changes import propose_change, propose_removal
 from agents.deploys.offers import request_deploy
-from agents.deploys.views import MOST_LISTED, DeployView, deploy_view, list_deploys
+from agents.deploys.views import DeployView, deploy_view, list_deploys
 from agents.onboarding.taking_on import Wanted, take_on
 from agents.onboarding.views import OnboardingView, onboarding_view
 from agents.overview import ProjectView, project_view
@@ -87,7 +85,7 @@ async def propose_setting(me: Me, new: NewValue) -> Question:
 
 @router.get("/deploys")
 async def read_deploys(
-    me: Me, project: str | None = None, limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 20, offset: Offset = 0
+    me: Me, project: str | None = None, limit: Limit = 20, offset: Offset = 0
 ) -> Listing[DeployView]:
     return listing(await list_deploys(me.db, me.person, project, limit=limit, offset=offset), limit, offset)
 

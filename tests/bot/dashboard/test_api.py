@@ -72,6 +72,7 @@ async def test_lists_page_and_a_bad_request_names_its_field(company):
         ("POST /api/settings", {"project": "shop", "name": "priority", "value": "top"}, (422, "value")),
         ("POST /api/projects", {"source": "nowhere"}, (422, "source")),
         ("POST /api/projects", {"source": str(company.repo), "project": "no way"}, (422, "project")),
+        ("/api/tickets?project=nowhere", None, (404, "project")),
         ("/api/cost?period=soon", None, (422, "period")),
         (f"/api/runs/{2**70}", None, (422, "run")),
         ("POST /api/tasks", {"project": "shop"}, (422, "brief")),
