@@ -135,7 +135,7 @@ class Desk:
             async with tx.attempt():
                 handled = await self._handled(tx, visit, message, reply_to)
         except KinError as error:
-            await state.put(tx, _awaited_name(visit), None)
+            await forget_awaited(tx, visit)
             await outbox.notify(tx, visit.address, error.phrase)
             return ()
         return await messages.tasks_touched(tx, before) if handled else None
@@ -256,12 +256,17 @@ def _awaited_name(visit: Visit) -> str:
     return f"comment:{visit.address.channel}:{visit.address.thread}:{visit.person.id}"
 
 
+async def forget_awaited(tx: Tx, visit: Visit) -> None:
+    """Whoever asks for other words calls this, or they would be taken for the comment that was asked for before."""
+    await state.put(tx, _awaited_name(visit), None)
+
+
 async def _take_awaited(tx: Tx, visit: Visit) -> _Awaited | None:
     """People often type their comment without replying to the prompt, so the next message counts too."""
     stored = await state.get(tx, _awaited_name(visit))
     if stored is None:
         return None
-    await state.put(tx, _awaited_name(visit), None)
+    await forget_awaited(tx, visit)
     awaited = _Awaited.model_validate(stored)
     still_open = (await approvals.get(tx, awaited.approval_id)).state is approvals.State.PENDING
     return awaited if still_open and awaited.until > time.time() else None

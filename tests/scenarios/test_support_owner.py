@@ -176,3 +176,18 @@ async def test_eval_scores_the_model_on_the_shipped_sets_and_acts_on_nothing(com
     assert (guard["measures"]["right verdict"], guard["measures"]["right class"]) == ([2, 2], [1, 2])
     assert intake["measures"]["right actions and targets"] == [1, 2] and intake["usd"] > 0
     assert not await tasks.unclosed(company.db)
+
+
+async def test_words_meant_for_one_client_never_go_to_the_one_whose_reply_was_begun_before(company):
+    owner, bot = company.owner, await open_desk(company)
+    anna, bob = bot.chat(1, "Anna"), bot.chat(2, "Bob")
+    await bob.sees("support desk", after=bob.write("/start"))
+    bobs = await owner.sees("Bob #1", after=owner.write("/client 1"))
+    anna.write("A refund, please")
+    for card in (await owner.sees("Anna #2 needs you"), bobs):
+        await owner.tap(card, "Reply")
+    await owner.sees("Bob #1 gets it")
+    company.model.script("intake", answer(reply="Who is that for?", actions=[]))
+    owner.write("For Bob")
+    await until(lambda: "Who is that for?" in heard(owner) or "For Bob" in heard(anna))
+    assert "For Bob" not in heard(anna)
