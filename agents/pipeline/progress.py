@@ -89,6 +89,15 @@ async def step_failed(tx: Tx, task: Task, step: Step, why: Phrase, report: Repor
     await settle(tx, task.id)
 
 
+async def recover(tx: Tx) -> None:
+    """Before any work starts: a step still marked as running was cut off by a crash."""
+    for task in await tasks.unclosed(tx):
+        if cut_off := [step for step in await steps.of_task(tx, task.id) if step.status is StepStatus.RUNNING]:
+            for step in cut_off:
+                await steps.change(tx, step.id, status=StepStatus.PENDING, crashes=step.crashes + 1)
+            await settle(tx, task.id)
+
+
 async def settle(tx: Tx, task_id: str) -> None:
     """Moves the task on once its steps have all ended, or one has failed and the rest have come to rest."""
     task = await tasks.get(tx, task_id)

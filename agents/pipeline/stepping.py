@@ -54,7 +54,7 @@ class Stepper:
             await asyncio.shield(self._rest(step))
 
     async def _rest(self, step: Step) -> None:
-        """A step still marked as running at its next start was therefore cut off by a crash."""
+        """A step still marked as running when Kin starts was therefore cut off by a crash."""
         async with self._db.transaction() as tx:
             if (await steps.get(tx, step.id)).status is StepStatus.RUNNING:
                 await steps.change(tx, step.id, status=StepStatus.PENDING)
@@ -184,15 +184,14 @@ async def _begin(tx: Tx, step: Step) -> tuple[Task, Step]:
     task, step = await _current(tx, step)
     if task.status is Status.QUEUED:
         task = await lifecycle.move(tx, task, Status.RUNNING)
-    crashes = step.crashes + (step.status is StepStatus.RUNNING)
     taken = {other.lane for other in await steps.of_task(tx, task.id) if other.begun and other.id != step.id}
     lane = next(lane for lane in count() if lane not in taken) if step.lane is None else step.lane
-    if crashes > MAX_CRASHES:
+    if (crashes := step.crashes) > MAX_CRASHES:
         why = phrase("Kin went down {count} times while the {role} was working.", count=crashes, role=step.spec.role)
         await progress.step_failed(tx, task, step, why)
     elif lane not in taken:
         start = step.start if step.begun else None
-        await steps.change(tx, step.id, status=StepStatus.RUNNING, crashes=crashes, lane=lane, begun=True, start=start)
+        await steps.change(tx, step.id, status=StepStatus.RUNNING, lane=lane, begun=True, start=start)
         await steps.show_activity(tx, step.id, "")
         await lifecycle.record(tx, task, "step.started", step_id=step.id, role=step.spec.role)
         await lifecycle.redraw(tx, task.id)

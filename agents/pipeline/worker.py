@@ -39,9 +39,13 @@ class Pipeline:
         self.jobs = Jobs(self._wanted)
 
     def department(self) -> Department:
-        work = partial(keep_running, self._db, ["tasks", "steps", "waits", "projects"], self.jobs)
         decisions = Decisions(self._office).by_kind()
-        return Department(workers=(work,), decisions=decisions, reactions={"project.changed": _show_pause})
+        return Department(workers=(self._work,), decisions=decisions, reactions={"project.changed": _show_pause})
+
+    async def _work(self) -> None:
+        async with self._db.transaction() as tx:
+            await progress.recover(tx)
+        await keep_running(self._db, ["tasks", "steps", "waits", "projects"], self.jobs)
 
     async def _wanted(self, running: frozenset[Work]) -> dict[Work, Worker]:
         async with self._db.transaction() as tx:  # Only to read every table as of one moment.

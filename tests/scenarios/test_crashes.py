@@ -7,6 +7,7 @@ import pytest
 from agents.pipeline import lifecycle
 from bot.demo.model import answer, tool
 from storage import runs, steps, tasks
+from storage.phrases import phrase
 from storage.tasks import Status
 from tests.company import Held, done, step, write
 from tests.processes import processes_under
@@ -70,6 +71,21 @@ async def test_a_merge_that_moved_the_branch_just_before_a_crash_is_not_made_aga
     await company.start()
     assert (await company.reaches("done")).merged == commit
     assert company.git("rev-list", "--count", "main") == "3"
+
+
+async def test_a_step_cut_off_by_a_crash_does_not_hide_its_neighbours_failure(company):
+    await company.add_project()
+    company.model.always("debugger", held := Held(done()))
+    company.orders(step("1", "debugger"), step("2", "debugger"))
+    await held.reached.wait()
+    await company.stop()
+    async with company.db.transaction() as tx:
+        cut_off, failed = await steps.of_task(tx, "SHOP-1")
+        await steps.change(tx, cut_off.id, status="running")
+        await steps.change(tx, failed.id, status="failed", failure=phrase("It broke."))
+
+    await company.start()
+    await company.owner.sees("It broke.", button="Retry")
 
 
 @pytest.mark.parametrize("where", ["pm", "backend_dev"])
