@@ -19,10 +19,30 @@ from storage.tickets import Stage
 NAME = "Anna"
 COMPLAINT = "I emptied my cart and it still wants $5 from me. iPhone, Safari, every time."
 SUM = "    subtotal = sum(prices)\n"
+BRIEF = "With nothing in the cart the total is $5. iPhone, Safari."
+STEP = "Make an empty cart cost nothing."
+PLAN = answer(
+    route="debug",
+    summary="A small fix in the cart.",
+    steps=[{"id": "fix", "role": "backend_dev", "brief": STEP, "needs": []}],
+)
+FIX = (
+    tool("Read", file_path="cart.py"),
+    tool("Edit", file_path="cart.py", old_string=SUM, new_string=f"    if not prices:\n        return 0\n{SUM}"),
+    tool("Bash", command=shop.TEST_COMMAND),
+    answer(outcome="done", summary="an empty cart is no longer charged for shipping"),
+)
 
 
 def script(model: ScriptedModel) -> None:
-    ticket = {"title": "An empty cart costs $5", "brief": "With nothing in the cart the total is $5. iPhone, Safari."}
+    script_desk(model)
+    model.script("pm", PLAN)
+    model.script("backend_dev", *FIX)
+    model.script("wrap_up", answer(decisions=[]))
+
+
+def script_desk(model: ScriptedModel) -> None:
+    ticket = {"title": "An empty cart costs $5", "brief": BRIEF}
     model.script("support_guard", answer(verdict="pass", reason="A bug report.", category="bug"))
     model.always("reply_guard", answer(verdict="pass", reason="It reveals and promises nothing."))
     model.script(
@@ -30,16 +50,6 @@ def script(model: ScriptedModel) -> None:
         answer(reply="Thank you, Anna, that is all we need. I have passed it to the team.", ticket=ticket),
         answer(reply="Anna, an empty cart now costs nothing. Thank you for telling us!", ticket=None),
     )
-    steps = [{"id": "fix", "role": "backend_dev", "brief": "Make an empty cart cost nothing.", "needs": []}]
-    model.script("pm", answer(route="debug", summary="A small fix in the cart.", steps=steps))
-    model.script(
-        "backend_dev",
-        tool("Read", file_path="cart.py"),
-        tool("Edit", file_path="cart.py", old_string=SUM, new_string=f"    if not prices:\n        return 0\n{SUM}"),
-        tool("Bash", command=shop.TEST_COMMAND),
-        answer(outcome="done", summary="an empty cart is no longer charged for shipping"),
-    )
-    model.script("wrap_up", answer(decisions=[]))
 
 
 @dataclass
