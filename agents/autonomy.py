@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from agents.approvals import decide
 from agents.departments import Department
 from agents.pipeline import lifecycle
+from agents.pipeline.evidence import some
 from agents.pipeline.verdicts import MERGE
 from agents.protected import is_protected
 from storage import approvals, checks, deploys, outbox, projects, steps, tasks
@@ -21,7 +22,6 @@ from storage.steps import Step, StepStatus
 from storage.tasks import Task
 
 REVIEWER = "reviewer"
-FILES_NAMED = 5
 BYTES_A_LINE = 1000
 EARLIER_DEPLOY = phrase("Kin asks because an earlier deploy is undecided, was put off or did not end well.")
 
@@ -67,7 +67,7 @@ def _against_diff(settings: ProjectSettings, check: Check, diff_bytes: int) -> I
     elif diff_bytes > most * BYTES_A_LINE:
         yield phrase("Its lines are too long to count as a small change.")
     if unreadable := [file.path for file in check.files if not file.added and not file.removed]:
-        yield phrase("It changes binary or empty files, or a file's mode: {files}", files=_some(unreadable))
+        yield phrase("It changes binary or empty files, or a file's mode: {files}", files=some(unreadable))
     if touched := _protected(settings, check):
         yield phrase("It touches protected paths: {files}", files=touched)
 
@@ -89,11 +89,7 @@ def deploy_objections(
 
 
 def _protected(settings: ProjectSettings, check: Check) -> str:
-    return _some([one.path for one in check.files if one.path in check.scripts or is_protected(one.path, settings)])
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join([*paths[:FILES_NAMED], *(["…"] if paths[FILES_NAMED:] else [])])
+    return some([one.path for one in check.files if one.path in check.scripts or is_protected(one.path, settings)])
 
 
 async def against_deploying(db: Reader, project: Project, task: Task, *, by_owner: bool) -> list[Phrase]:

@@ -93,7 +93,7 @@ async def applying(db: Reader, settings: Settings, project_id: str | None, task_
     if not estimated:
         budgets.append(await _month(db, settings))
         if project_id:
-            today, setting = _midnight(settings), project and project.settings.day_budget
+            today, setting = midnight(settings), project and project.settings.day_budget
             budgets.append(
                 Budget(
                     kind=Kind.DAY,
@@ -130,12 +130,12 @@ def allowance(wanted: Reservation, budgets: Sequence[Budget], open_runs: Sequenc
     return usd
 
 
-def _midnight(settings: Settings) -> datetime:
+def midnight(settings: Settings) -> datetime:
     return datetime.fromtimestamp(time.time(), settings.zone).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 
 
 async def _month(db: Reader, settings: Settings) -> Budget:
-    first = _midnight(settings).replace(day=1)
+    first = midnight(settings).replace(day=1)
     spent = await spending.since(db, first.timestamp())
     return Budget(kind=Kind.MONTH, period=f"{first:%Y-%m}", setting=settings.budgets.month, spent=spent)
 

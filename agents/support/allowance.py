@@ -1,9 +1,7 @@
 """What the desk's agents may still spend. Strangers set them to work, so most of the money is kept from them."""
 
-from datetime import datetime
-
 from agents import budgets
-from agents.budgets import Kind
+from agents.budgets import Kind, midnight
 from storage import desk_traces
 from storage.db import Reader
 from storage.desks import Desk
@@ -17,10 +15,6 @@ SHARE_OF_DAY = 0.5
 
 class Unavailable(KinError):
     """An agent gave no usable answer. The cause is for the owner alone."""
-
-
-def midnight(settings: Settings) -> datetime:
-    return datetime.now(settings.zone).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 
 
 async def money_left(db: Reader, settings: Settings, project_id: str, desk: Desk) -> float:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from agents.budgets import midnight
 from agents.rights import Right, may, require
 from agents.support import notices
-from agents.support.allowance import midnight
 from agents.support.clients import reachable
 from agents.views import LONGEST_PAGE, scope
 from storage import conversations, desk_traces, desks, projects, steps, tasks, tickets

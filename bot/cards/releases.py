@@ -17,10 +17,12 @@ TASKS_NAMED = 8
 _WENT_WRONG = (State.ROLLED_BACK, State.FAILED, State.UNCERTAIN, State.NOT_RUN)
 
 
-async def draw_deploy(canvas: Canvas, post: Post) -> Card:
+async def draw_deploy(canvas: Canvas, post: Post) -> Card | None:
     deploy, words = await deploy_view(canvas.db, canvas.person, post.args["deploy_id"]), canvas.words
     if post.collapsed:
         return Card(text(words.t("Deploy of {project}", project=deploy.project), " ↓"))
+    if deploy.state is State.REPLACED and not post.sent_revision:
+        return None
     if deploy.state is State.OFFERED:
         return await _offer(canvas, deploy)
     body = paragraphs(deploy_text(words, deploy), await _listed(canvas, deploy.tasks))
