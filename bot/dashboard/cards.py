@@ -1,6 +1,6 @@
 """The chat's own cards, drawn for whoever is signed in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.cards.card import Card, Text, plain
 from bot.dashboard.caller import Caller
@@ -8,7 +8,6 @@ from storage import waits, web_chat
 from storage.approvals import Approval
 from storage.messages import Message
 from storage.outbox import Post
-from storage.secrets import Secrets, redact
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,7 @@ class Entry:
 
 
 async def draw(me: Caller, post: Post) -> Card | None:
-    card = await me.site.chat.painter.draw(post, me.person)
-    if card is None:
-        return None
-    known = Secrets(me.home).values()
-    return replace(card, body=tuple(replace(span, text=redact(span.text, known)) for span in card.body))
+    return await me.site.chat.painter.draw(post, me.person)
 
 
 async def conversation(me: Caller, limit: int, offset: int) -> list[Entry]:
@@ -50,7 +45,7 @@ async def grounds(me: Caller, approval: Approval) -> Text:
     card = await draw(me, shared or _own_card(me, approval))
     body = card.body if card else ()
     # A card that several approvals share may be showing another one.
-    untold = shared and redact(approval.detail, Secrets(me.home).values()) not in plain(body)
+    untold = shared and approval.detail not in plain(body)
     own = await draw(me, _own_card(me, approval)) if untold else None
     return own.body if own else body
 

@@ -15,13 +15,21 @@ from bot.dashboard.errors import Problem, explain_errors
 from bot.dashboard.guard import Guard
 from bot.dashboard.pages.render import templates
 from bot.dashboard.site import Site
+from bot.dashboard.striking import struck_json
 
 GRACE_SECONDS = 2
 
 
 def application(site: Site) -> FastAPI:
     """It has no protection of its own, and is only ever served behind the `Guard`."""
-    app = FastAPI(title="Kin", version="1", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Kin",
+        version="1",
+        default_response_class=struck_json(site.office.home),
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+    )
     app.state.templates = templates()
     documented = Depends(HTTPBearer(auto_error=False, description="From `kin token add`."))
     for router in api.ROUTERS:

@@ -13,6 +13,8 @@ from agents.approvals import waiting_for
 from agents.rights import Right, may
 from bot.cards import figures
 from bot.dashboard.caller import Caller, Me
+from bot.dashboard.striking import struck_value
+from storage.secrets import Secrets
 
 ROWS = 30
 
@@ -21,6 +23,7 @@ def templates() -> Environment:
     return Environment(
         loader=PackageLoader("bot.dashboard"),
         autoescape=True,
+        finalize=struck_value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -54,6 +57,7 @@ class Page:
             "path": self.request.url.path,
             "query": self.request.query_params,
             "rows": ROWS,
+            "secrets": Secrets(me.home).values(),
         }
         return HTMLResponse(self.request.app.state.templates.get_template(template).render(shared | values))
 

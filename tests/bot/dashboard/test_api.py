@@ -11,13 +11,15 @@ from tests.repos import make_repo
 from tests.waiting import until
 from tests.web import signed_in
 
+KEY = "sk-ant-canary0123456789"
+
 
 async def test_a_task_goes_from_order_to_merge(company):
     await company.add_project(gates=SHOP_GATES)
     web = await signed_in(company.db, OWNER_ID)
     company.plans(step("1", "backend_dev"))
     fixed = shop.FILES["cart.py"].replace(shop.BUG, shop.FIX)
-    company.model.script("backend_dev", *write("cart.py", "broken = (\n"), done(), *write("cart.py", fixed), done())
+    company.model.script("backend_dev", *write("cart.py", "broken = (\n"), done(), *write("cart.py", fixed), done(KEY))
 
     assert (await web.ok("POST /api/tasks", {"project": "shop", "brief": "Fix the total"}))["id"] == "SHOP-1"
     await company.reaches("ready")
@@ -26,6 +28,9 @@ async def test_a_task_goes_from_order_to_merge(company):
     task = await web.ok("/api/tasks/SHOP-1")
     assert (task["approvals"], task["check"]["gates"][0]["passed"]) == ([asked], True)
     assert str(company.home.root) not in str(task)
+    for shown in (str(task), await web.ok("/tasks/SHOP-1"), await web.ok("/approvals")):
+        assert "[secret]" in shown
+        assert KEY not in shown
     assert "+" + shop.FIX in await web.ok("/api/tasks/shop-1/diff")
     passed, failed = (await web.ok("/api/tasks/SHOP-1/gates"))["items"]
     assert (passed["passed"], failed["passed"]) == (True, False)

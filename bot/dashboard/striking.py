@@ -1,0 +1,35 @@
+"""Secrets are struck from every page and JSON answer on its way out, as they are from Telegram's messages."""
+
+from typing import Any
+
+from fastapi.responses import JSONResponse
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from storage.home import Home
+from storage.secrets import Secrets, redact
+
+
+@pass_context
+def struck_value(context: Context, value: object) -> object:
+    """For each value that a template prints. Markup is a macro's output, or text that must be shown as it is."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return redact(value, context.get("secrets", ()))
+    return value
+
+
+def struck_json(home: Home) -> type[JSONResponse]:
+    class StruckJson(JSONResponse):
+        def render(self, content: Any) -> bytes:
+            return super().render(_struck(content, Secrets(home).values()))
+
+    return StruckJson
+
+
+def _struck(value: object, known: list[str]) -> object:
+    if isinstance(value, dict):
+        return {name: _struck(inner, known) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_struck(inner, known) for inner in value]
+    return redact(value, known) if isinstance(value, str) else value
