@@ -17,7 +17,7 @@ from bot.dashboard.links import PORT, sign_in_link
 from bot.dashboard.service import serve_dashboard
 from bot.dashboard.site import Site
 from bot.demo import booking, client, shop
-from bot.demo.model import ScriptedModel, answer
+from bot.demo.model import Request, ScriptedModel, Turn, answer
 from bot.demo.story import stage
 from bot.owner.desk import Visit
 from bot.serve import Kin, build
@@ -91,7 +91,7 @@ class Rehearsal:
         await self._reach("SHOP-1", Status.READY)
 
     async def _hear_a_client(self) -> None:
-        client.script(self.model)
+        client.script_desk(self.model)
         anna = await client.arrive(self.office)
         async with self.office.db.transaction() as tx:
             await inbound.receive(
@@ -101,12 +101,12 @@ class Rehearsal:
 
     def _script_the_rest(self) -> None:
         """For whatever the visitor starts."""
-        step = {"id": "look", "role": "business_analyst", "brief": "Look into it.", "needs": []}
         self.model.always("intake", answer(reply=UNSCRIPTED, actions=[]))
-        self.model.always("pm", answer(route="feature", summary="One look at it.", steps=[step]))
+        self.model.always("pm", _plan)
+        self.model.always("survey", answer(about="The demo's model is scripted, so it read nothing.", modules=[]))
         self.model.always("wrap_up", answer(decisions=[]))
         for role in self.office.rosters.of(None).roles:
-            self.model.always(role, answer(outcome="done", summary="The demo's script ends here."))
+            self.model.always(role, _work)
 
     async def _order(self, brief: str, status: Status) -> str:
         async with self.office.db.transaction() as tx:
@@ -122,6 +122,18 @@ class Rehearsal:
             return task is not None and task.status is status
 
         await _until(self.office, there)
+
+
+def _plan(request: Request) -> Turn:
+    """The visitor may start the client's ticket before or after tasks of their own."""
+    step = {"id": "look", "role": "business_analyst", "brief": "Look into it.", "needs": []}
+    return client.PLAN if client.BRIEF in request.text else answer(route="feature", summary="One look.", steps=[step])
+
+
+def _work(request: Request) -> Turn:
+    if client.STEP in request.text and request.turn < len(client.FIX):
+        return client.FIX[request.turn]
+    return answer(outcome="done", summary="The demo's script ends here.")
 
 
 async def _until(office: Office, condition: Callable[[], Awaitable[object]]) -> None:
