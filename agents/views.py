@@ -1,5 +1,6 @@
 """What a person may see of a task, a list of tasks and the whole portfolio. Every figure comes from SQL."""
 
+import asyncio
 import time
 from collections import defaultdict
 
@@ -242,7 +243,7 @@ async def read_diff(db: Reader, home: Home, person: Person, task_id: str, step: 
     if not files:
         raise NotFound("There is no diff for {task} yet.", task=f"{task.id} {step or ''}".strip())
     name = documents.safe_name(f"{task.id}-{step}.diff" if step else f"{task.id}.diff")
-    return name, b"".join(file.read_bytes() for file in files)
+    return name, b"".join([await asyncio.to_thread(file.read_bytes) for file in files])
 
 
 async def portfolio(db: Reader, person: Person) -> Portfolio:
