@@ -78,7 +78,7 @@ def _add_tasks(db, size, sayings, now):
     db.executemany(
         "INSERT INTO tasks (id, prefix, number, project_id, title, brief, original, material, attachments, source,"
         " address, created_by, priority, status, created_at)"
-        " VALUES (?, 'P', ?, ?, ?, ?, '', '', '[]', 'team', '{}', 0, 0, 'running', ?)",
+        " VALUES (?1, upper(?3), ?2, ?3, ?4, ?5, '', '', '[]', 'team', '{}', 0, 0, 'running', ?6)",
         [
             (size.task(n), n, size.project(n), sayings[n % 5000], sayings[-n % 5000] * 8, now - _age(n))
             for n in range(size.tasks)
