@@ -5,7 +5,7 @@ import copy
 import json
 import re
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -20,7 +20,8 @@ from storage.schema import migrate
 R = TypeVar("R", bound=BaseModel)
 
 OTHER_PROCESS_POLL = 0.1
-CROWD_READS = 4
+READERS = 3  # So that a long report holds up nobody's /status.
+CROWD_READS = READERS - 1
 KEPT_WAL_BYTES = 16 * 2**20
 _WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
 
@@ -93,10 +94,13 @@ class Tx(Reader):
 
 
 class Database(Reader):
-    """Reads see committed rows only, because they use a connection of their own."""
+    """Reads see committed rows only, because they use connections of their own."""
 
-    def __init__(self, reader: aiosqlite.Connection, writer: aiosqlite.Connection) -> None:
-        super().__init__(reader)
+    def __init__(self, readers: Sequence[aiosqlite.Connection], writer: aiosqlite.Connection) -> None:
+        super().__init__(readers[0])
+        self._idle_readers = asyncio.LifoQueue[Reader]()
+        for connection in readers:
+            self._idle_readers.put_nowait(Reader(connection))
         self._writer = writer
         self._lock = asyncio.Lock()
         self._holder: set[asyncio.Task[Any] | None] = set()
@@ -112,7 +116,11 @@ class Database(Reader):
 
     async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
         async with self._turn_to_read:
-            return await super().rows(sql, *args)
+            reader = await self._idle_readers.get()
+            try:
+                return await reader.rows(sql, *args)
+            finally:
+                self._idle_readers.put_nowait(reader)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
@@ -168,14 +176,14 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
             await asyncio.to_thread(migrate, path)
-            reader, writer = [await stack.enter_async_context(_connect(path)) for _ in range(2)]
+            writer, *readers = [await stack.enter_async_context(_connect(path)) for _ in range(1 + READERS)]
         except (sqlite3.DatabaseError, OSError) as error:
             raise KinError("Cannot open the database {file}: {cause}.", file=path, cause=error) from None
         await writer.execute_fetchall(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
-        for connection, pragma in ((reader, "query_only"), (writer, "foreign_keys")):
+        for connection, pragma in ((writer, "foreign_keys"), *((reader, "query_only") for reader in readers)):
             connection.row_factory = sqlite3.Row
             await connection.execute_fetchall(f"PRAGMA {pragma} = ON")
-        yield Database(reader, writer)
+        yield Database(readers, writer)
 
 
 def _connect(path: Path) -> aiosqlite.Connection:

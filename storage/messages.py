@@ -145,7 +145,8 @@ async def by_origin(db: Reader, address: Address, origin: int) -> Message | None
 async def tasks_touched(db: Reader, after_event: int) -> tuple[str, ...]:
     """The tasks that were opened or spoken to since that event, which is how a message learns of its own."""
     sql = (
-        "SELECT DISTINCT task_id FROM events JOIN tasks ON tasks.id = task_id WHERE events.id > ? AND NOT is_feature"
+        "SELECT DISTINCT task_id FROM events NOT INDEXED"  # By task, SQLite would walk the whole log.
+        " CROSS JOIN tasks ON tasks.id = task_id WHERE events.id > ? AND NOT is_feature"
         " AND (kind IN ('task.opened', 'approval.decided') OR json_extract(data, '$.what') IN ('say', 'enclose'))"
     )
     return tuple(row[0] for row in await db.rows(sql, after_event))

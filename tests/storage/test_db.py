@@ -81,6 +81,14 @@ async def test_a_write_waits_for_one_of_a_crowd_and_not_for_all_of_it(db):
     assert await state.get(crowd, "count") == 20
 
 
+async def test_a_long_read_holds_up_no_other(db):
+    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3e6) SELECT max(i) FROM n"
+    long = asyncio.create_task(db.value(counting))
+    await asyncio.sleep(0)
+    assert await state.get(db, "count") is None and not long.done()
+    assert await long == 3e6
+
+
 async def test_a_full_disk_is_named_and_the_database_works_afterwards(db):
     with pytest.raises(KinError, match="is full"):
         async with db.transaction() as tx:
