@@ -1,5 +1,6 @@
 """The `kin` command. Each command imports what it needs when it runs, so that the short ones start fast."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -26,6 +27,8 @@ from bot.cli import (
 )
 from storage.phrases import KinError
 from storage.secrets import redact
+
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 spends much of a command's time on what it has just imported.
 
 
 def _show_version(asked: bool) -> None:
@@ -73,7 +76,10 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         build()(prog_name="kin")
     except KinError as error:
         sys.exit(f"kin: {redact(str(error))}")
+    finally:
+        gc.freeze()  # Python would search all that was imported for garbage before it exits.

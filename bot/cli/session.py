@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import re
 import signal
 import sys
@@ -42,6 +43,7 @@ def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 
 async def until_signalled(work: Coroutine[Any, Any, None]) -> None:
     """SIGTERM and Ctrl-C cancel the work, once, and this returns when it has wound down."""
+    gc.freeze()  # What is imported by now stays, and searching it for garbage would pause the chat.
     task = asyncio.create_task(work)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
