@@ -1,5 +1,7 @@
 """The JSON schema of an answer or a tool's arguments, without what tells a model nothing."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -11,7 +13,7 @@ LITERAL = {"default", "const", "enum", "examples"}
 
 
 def compact_schema(record: type[BaseModel]) -> dict[str, Any]:
-    schema: dict[str, Any] = _compact(record.model_json_schema())
+    schema: dict[str, Any] = json.loads(_written(record))
     return schema
 
 
@@ -20,6 +22,12 @@ def faults(error: ValidationError) -> str:
     return "\n".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()
     )
+
+
+@lru_cache
+def _written(record: type[BaseModel]) -> str:
+    """Every run needs a few, and each takes milliseconds. As text, no caller can change another's."""
+    return json.dumps(_compact(record.model_json_schema()))
 
 
 def _compact(node: Any) -> Any:

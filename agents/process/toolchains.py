@@ -4,7 +4,7 @@ import contextlib
 import os
 import pwd
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from agents.process.environment import TOOLCHAIN_VARIABLES, search_path
@@ -48,14 +48,14 @@ def owner_homes() -> list[Path]:
 def toolchains(covered: Sequence[Path], private: Sequence[Path], commands: Sequence[str] = ()) -> dict[Path, Path]:
     """Toolchains that `covered` would hide, each with its real path. None overlaps a `private` path."""
     homes = owner_homes()
-    private = [*private, *(home / name for home in homes for name in _CREDENTIALS)]
+    hidden, secret = _folders(covered), _folders([*private, *(home / name for home in homes for name in _CREDENTIALS)])
     found: dict[Path, Path] = {}
     for path in sorted(filter(os.path.exists, set(_candidates(homes, commands)))):
-        if _within(path, list(found)) and not path.is_symlink():
+        if _within(path, _folders(found)) and not path.is_symlink():
             continue
         real = path.resolve()
-        exposes = any(_within(other, [real]) for other in (*covered, *private)) or _within(real, private)
-        if not exposes and (_within(path, covered) or _within(real, covered)):
+        exposes = any(other.startswith(f"{real}/") for other in hidden + secret) or _within(real, secret)
+        if not exposes and (_within(path, hidden) or _within(real, hidden)):
             found[path] = real
     return found
 
@@ -70,5 +70,9 @@ def _candidates(homes: list[Path], commands: Sequence[str]) -> Iterator[Path]:
             yield from (entry.with_name(name) for name in ("lib", "lib64", "libexec", "include", "pyvenv.cfg"))
 
 
-def _within(path: Path, folders: Sequence[Path]) -> bool:
-    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+def _folders(paths: Iterable[Path]) -> tuple[str, ...]:
+    return tuple(f"{path}/" for path in paths)
+
+
+def _within(path: Path, folders: tuple[str, ...]) -> bool:
+    return f"{path}/".startswith(folders)

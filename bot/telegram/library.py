@@ -36,4 +36,8 @@ def _introduce_types() -> None:
 
 
 _introduce_types()
-types.Message.model_rebuild()  # The one large model, which the first message sent would otherwise wait for.
+
+# The large models, which a message would otherwise wait for. pydantic forgets a generic one that nobody holds.
+_HELD = (methods.Response[types.Message], methods.Response[types.Message | bool], methods.EditMessageText)
+for _model in _HELD:
+    _model.model_rebuild()

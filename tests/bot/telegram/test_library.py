@@ -6,6 +6,7 @@ import sys
 from tests.company import ROOT
 
 CHECK = """
+import gc
 import bot.cli.first_run, bot.owner.telegram
 from aiogram import methods, types
 from pydantic import BaseModel
@@ -14,6 +15,8 @@ found = [getattr(package, name) for package in (types, methods) for name in pack
 models = [one for one in found if isinstance(one, type) and issubclass(one, BaseModel)]
 assert len(models) > 400 and sum(one.__pydantic_complete__ for one in models) < 10
 assert not BaseModel.model_config and BaseModel.model_rebuild.__name__ == "model_rebuild"
+gc.collect()
+assert methods.Response[types.Message].__pydantic_complete__
 for one in models:
     one.model_rebuild()  # Raises if a name in it cannot be found.
 """
