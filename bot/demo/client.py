@@ -1,4 +1,4 @@
-"""The demo's client, her complaint, and what the scripted desk and team do about it."""
+"""The demo's client, their complaint, and what the scripted desk and team do about it."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from storage.desks import ClientBot
 from storage.people import LOCAL
 from storage.tickets import Stage
 
-NAME = "Anna"
+NAME = "Shopper"
 COMPLAINT = "I emptied my cart and it still wants $5 from me. iPhone, Safari, every time."
 SUM = "    subtotal = sum(prices)\n"
 BRIEF = "With nothing in the cart the total is $5. iPhone, Safari."
@@ -47,8 +47,8 @@ def script_desk(model: ScriptedModel) -> None:
     model.always("reply_guard", answer(verdict="pass", reason="It reveals and promises nothing."))
     model.script(
         "support",
-        answer(reply="Thank you, Anna, that is all we need. I have passed it to the team.", ticket=ticket),
-        answer(reply="Anna, an empty cart now costs nothing. Thank you for telling us!", ticket=None),
+        answer(reply="Thank you, that is all we need. I have passed it to the team.", ticket=ticket),
+        answer(reply="An empty cart now costs nothing. Thank you for telling us!", ticket=None),
     )
 
 

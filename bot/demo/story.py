@@ -32,6 +32,9 @@ async def play() -> None:
     async with stage() as (office, model), open_terminal(office) as terminal:
         await fix_the_bug(office, model, terminal)
         await answer_a_client(office, model, terminal)
+        say("\nThat was the demo, with a scripted model. It merged:")
+        for task in await tasks.in_status(office.db, [tasks.Status.DONE]):
+            say(f"  {(task.merged or '')[:7]} {task.id} {task.title}")
 
 
 @asynccontextmanager
@@ -77,16 +80,16 @@ async def fix_the_bug(office: Office, model: ScriptedModel, terminal: Terminal) 
 
 async def answer_a_client(office: Office, model: ScriptedModel, terminal: Terminal) -> None:
     client.script(model)
-    say("\nNow a client writes to the shop's own bot. This terminal stands in for her Telegram too.")
-    anna = await client.arrive(office)
-    await anna.write(client.COMPLAINT)
+    say("\nNow a client writes to the shop's own bot. This terminal stands in for their Telegram too.")
+    shopper = await client.arrive(office)
+    await shopper.write(client.COMPLAINT)
     for label in ("Approve", "Start", "Merge", "Approve"):
-        await anna.wait_for_desk()
+        await shopper.wait_for_desk()
         await terminal.refresh()
         await asyncio.sleep(READING_SECONDS if sys.stdout.isatty() else 0)
         await press(terminal, label)
-        await anna.read()
-    if not await anna.was_told():
+        await shopper.read()
+    if not await shopper.was_told():
         raise KinError("The demo's client was not told about the fix.")
 
 
