@@ -92,12 +92,12 @@ class Rehearsal:
 
     async def _hear_a_client(self) -> None:
         client.script_desk(self.model)
-        anna = await client.arrive(self.office)
+        shopper = await client.arrive(self.office)
         async with self.office.db.transaction() as tx:
             await inbound.receive(
-                tx, anna.bot, Incoming(chat=1, name=client.NAME, language="en", text=client.COMPLAINT)
+                tx, shopper.bot, Incoming(chat=1, name=client.NAME, language="en", text=client.COMPLAINT)
             )
-        await anna.wait_for_desk()
+        await shopper.wait_for_desk()
 
     def _script_the_rest(self) -> None:
         """For whatever the visitor starts."""

@@ -108,7 +108,7 @@ async def test_the_demo_fits_a_phone_on_every_page():
 
             await page.goto(f"{url}/support/1")
             await button(page, "Approve").click()
-            await expect(page.locator(".bubble.mine")).to_contain_text("Thank you, Anna")
+            await expect(page.locator(".bubble.mine")).to_contain_text("that is all we need")
     finally:
         demo.send_signal(signal.SIGINT)
         _, errors = await demo.communicate()
