@@ -1,6 +1,7 @@
 """How soon the chat shows that Kin has heard, idle and with agents at work, and how many agents a machine carries."""
 
 import asyncio
+import random
 import time
 from collections import defaultdict
 
@@ -14,31 +15,34 @@ from tests.waiting import until
 
 ROUNDS = 20
 BUSY_AGENTS = 8
-CROWDS = (8, 16, 32, 48)
-THINKING_SECONDS = 2  # A model takes at least this long over a turn.
+CROWDS = (8, 16, 32, 64)
+THINKING_SECONDS = 2  # The mean of a turn. A real model is slower, so these agents are unusually busy.
 WATCHED_SECONDS = 10
-ROOM = {"KIN_LIMITS__AGENTS": "100", "KIN_LIMITS__AGENTS_PER_PROJECT": "100", "KIN_BUDGETS__RUN": "0.5"}
+SATURATED_PERCENT = 95
+LIMITS = ("LIMITS__AGENTS", "LIMITS__AGENTS_PER_PROJECT", "BUDGETS__PROJECT_DAY", "BUDGETS__MONTH")
+ROOM = {f"KIN_{name}": "10000" for name in LIMITS}
 
 
 class Crew:
     """Sandboxed developers, a task each, who think and run a command for ever."""
 
     def __init__(self, company):
-        self.company, self.size = company, 0
+        self.company, self.size, self._chance = company, 0, random.Random(1)
         self.turnarounds, self._answered_at = Times(), {}
         company.model.always("backend_dev", self._turn)
 
     async def grow_to(self, size):
         for number in range(self.size, size):
             self.company.orders(step("1", "backend_dev"), title=f"Keep busy {number}")
-            await until(lambda number=number: len(self._answered_at) > number)
+        await until(lambda: len(self._answered_at) >= size, 300)
         self.size = size
+        await asyncio.sleep(THINKING_SECONDS * 2)  # The last to start have run their first command.
 
     async def _turn(self, request):
         agent = request.headers["X-Claude-Code-Session-Id"]
         if answered_at := self._answered_at.setdefault(agent, None):
             self.turnarounds.append(request.arrived - answered_at)
-        await asyncio.sleep(THINKING_SECONDS)
+        await asyncio.sleep(THINKING_SECONDS * self._chance.uniform(0.5, 1.5))
         self._answered_at[agent] = time.monotonic()
         return tool("Bash", command=f"git status --short && echo {request.turn}")
 
@@ -58,18 +62,16 @@ async def reactions(sheet):
 
 
 async def capacity(sheet):
-    """It stops at the first crowd that doubles the time of a turn, or would not fit in memory."""
+    """It stops at the first crowd that takes all the processor's time, or half the memory."""
     async with bench_company() as company:
         await company.add_project()
         team, crew = await Team.of(company, 6, gap=0.3), Crew(company)
         async with serving(company, **ROOM) as daemon:
             for size in CROWDS:
                 await crew.grow_to(size)
-                memory = await _watch(sheet, daemon, crew, team)
-                if crew.turnarounds.median > THINKING_SECONDS * 1000:
-                    return
-                if psutil.virtual_memory().available / MB < memory:
-                    sheet.note("Stopped", "the next crowd may not fit in memory")
+                busy, memory = await _watch(sheet, daemon, crew, team)
+                if busy >= SATURATED_PERCENT or psutil.virtual_memory().available / MB < memory:
+                    sheet.note("What gave out first", "the processor" if busy >= SATURATED_PERCENT else "memory")
                     return
 
 
@@ -79,13 +81,13 @@ async def _watch(sheet, daemon, crew, team):
     status, began, before = Times(), time.monotonic(), daemon.cpu_seconds()
     while time.monotonic() < began + WATCHED_SECONDS:
         if (chat := await team.next()) is not crew.company.owner:  # That chat's pacing is used up by the tasks' cards.
-            status.append(await seconds_to_answer(chat, "/status"))
+            status.append(await seconds_to_answer(chat, "/status", "Last 7 days"))
     own, machine = (daemon.cpu_seconds() - before) / (time.monotonic() - began), psutil.cpu_percent()
     memory = await asyncio.to_thread(family_memory, daemon.process)
     sheet.note(f"{crew.size} agents", f"machine {machine:.0f}% busy, daemon {own:.0%} of a core, {memory:,.0f} MB")
     sheet.note("  a command, from the model's turn to the next request", crew.turnarounds)
     sheet.note("  /status", status)
-    return memory
+    return machine, memory
 
 
 async def _cards_sent(company):
