@@ -8,7 +8,13 @@ from storage.fulltext import match_query
 from storage.record import Record
 
 MOST_PASSAGES = 1000
-_ORDERS = {"task_index": "bm25(task_index, 5, 1)", "transcript_index": "transcript_index.rowid DESC"}
+_TASKS = "task_id IN (SELECT id FROM tasks WHERE project_id IN (SELECT value FROM json_each(?2)))"
+# Each index's filter and order. A transcript's passage lasts as long as its event, whose id tells the task without
+# a read of the passage. The plus keeps FTS5 from making one search for each id.
+_INDEXES = {
+    "task_index": (_TASKS, "bm25(task_index, 5, 1)"),
+    "transcript_index": (f"+rowid IN (SELECT id FROM events WHERE {_TASKS})", "transcript_index.rowid DESC"),
+}
 
 
 class Passage(Record):
@@ -46,9 +52,8 @@ async def find(db: Reader, projects: tuple[str, ...] | None, query: str) -> dict
     any_word = match_query(query)
     found: dict[str, int] = {}
     for match in dict.fromkeys([any_word.replace(" OR ", " AND "), any_word] if any_word else []):
-        for table, order in _ORDERS.items():
-            sql = f"""SELECT task_id, rowid FROM {table} WHERE {table} MATCH ?1 AND (?2 IS NULL OR task_id IN
-                        (SELECT id FROM tasks WHERE project_id IN (SELECT value FROM json_each(?2))))
+        for table, (within, order) in _INDEXES.items():
+            sql = f"""SELECT task_id, rowid FROM {table} WHERE {table} MATCH ?1 AND (?2 IS NULL OR {within})
                       ORDER BY {order} LIMIT {MOST_PASSAGES}"""
             for task_id, event_id in await db.rows(sql, match, projects):
                 found.setdefault(task_id, event_id)
