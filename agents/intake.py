@@ -59,7 +59,7 @@ class Intake:
         roster = self._office.rosters.of(None)
         job = self._runner.staff_job("intake", prompt, self._answer)
         guide = "\n".join(roster.render(f"actions/{kind}.md").strip() for kind in self._actions)
-        return replace(job, system=f"{job.system}\n{guide}")
+        return replace(job, system=f"{job.system}\n{guide}", urgent=True)
 
     async def _wanted(self, running: frozenset[Any]) -> dict[Batch, Worker]:
         """A request is keyed by its messages, so one more of them cancels the run and starts another."""

@@ -71,7 +71,7 @@ class Connection:
     async def _connect(self, job: Job[Any], home: Home) -> None:
         self.place.prepare()
         options = self.client.options = options_for(job, self.place, self.rights, self.tools)
-        self._launch = Launch(claude_path(), (*options.env, *SET_BY_THE_SDK), home.root)
+        self._launch = Launch(claude_path(), (*options.env, *SET_BY_THE_SDK), home.root, urgent=job.urgent)
         options.env |= self._launch.env
         options.cli_path = launcher_path(home)
         options.stderr = lambda line: self._stderr.append(line[:1000])

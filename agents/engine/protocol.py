@@ -53,6 +53,8 @@ class Job(Generic[A]):
     """A UUID that the caller stored first. None keeps no transcript."""
     resume: bool = False
     engine: str = CLAUDE
+    urgent: bool = False
+    """A person is waiting for the answer, so on a busy machine it goes before other agents."""
 
     @property
     def has_tools(self) -> bool:

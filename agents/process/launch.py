@@ -45,6 +45,8 @@ class Launch:
     """Kin's home or a folder in it, which tells `clear_orphans` whose process this is."""
     leave_running: bool = False
     """What the program starts survives its clean exit, and is never taken for an orphan."""
+    urgent: bool = False
+    """Someone waits for it. Other programs, save those left running, give way to the chat on a busy machine."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -55,6 +57,7 @@ class Launch:
             launcher.KEEP: "=".join([*self.keep, *([] if self.leave_running else [launcher.MARK])]),
             launcher.MARK: self._mark,
             launcher.LEAVE: "1" if self.leave_running else "",
+            launcher.YIELD: "" if self.urgent or self.leave_running else "1",
         }
 
     async def stop(self) -> None:

@@ -13,9 +13,11 @@ PROGRAM = "KIN_LAUNCH_PROGRAM"
 KEEP = "KIN_LAUNCH_KEEP"
 MARK = "KIN_LAUNCH_MARK"
 LEAVE = "KIN_LAUNCH_LEAVE"
+YIELD = "KIN_LAUNCH_YIELD"
 
 GRACE_SECONDS = 1.0
 LEFTOVER_GRACE_SECONDS = 0.1
+NICENESS = 5
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -24,6 +26,8 @@ def main() -> int:
     kin = int(os.environ[MARK].partition(" ")[0])
     if os.getpgrp() != os.getpid():
         os.setsid()  # A signal to Kin's whole group must leave someone to clear up.
+        if os.environ.get(YIELD):
+            _give_way()
     signals = _listen()
     _adopt_orphans()
     if os.getppid() != kin:
@@ -47,6 +51,16 @@ def main() -> int:
     if code or not os.environ.get(LEAVE):
         _end_descendants(child, LEFTOVER_GRACE_SECONDS)
     return code
+
+
+def _give_way() -> None:
+    """Linux may share time between sessions first, so this new session is lowered as well as the process."""
+    try:
+        niceness = os.nice(NICENESS)
+        with open("/proc/self/autogroup", "w") as group:  # noqa: PTH123
+            group.write(str(max(niceness, 0)))
+    except OSError:
+        return
 
 
 def _environment() -> dict[str, str]:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import json
+import os
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 from uuid import uuid4
 
+import psutil
 import pytest
 from PIL import Image
 from pydantic import BaseModel, Field
@@ -24,6 +26,7 @@ from agents.engine.protocol import Drafted, Ending, Quota, Spent, Tool
 from agents.engine.run import Patience
 from bot.demo.model import answer, error, prose, together, tool
 from storage.phrases import KinError
+from tests.company import Held
 from tests.waiting import until
 
 AT_ONCE = {"retry-after": "0"}
@@ -220,6 +223,16 @@ async def test_a_job_with_no_tools_crashes_unheard_if_the_cli_offers_one(bench, 
 
     assert (outcome.ending, outcome.answer) == (Ending.CRASHED, None) and "Read" in outcome.detail
     assert not bench.heard(Drafted) and not bench.processes()
+
+
+async def test_agents_give_way_on_a_busy_machine_unless_someone_waits(bench):
+    for urgent in (True, False):
+        held = Held(answer(reply="ok"))
+        running = asyncio.create_task(bench.run(held, urgent=urgent))
+        await held.reached.wait()
+        assert (max(clis(bench), key=psutil.Process.create_time).nice() == os.nice(0)) == urgent
+        held.release.set()
+        await running
 
 
 async def test_a_spare_serves_one_matching_job_and_is_replaced(bench):
