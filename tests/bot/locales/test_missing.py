@@ -4,6 +4,8 @@ from babel.messages import Message
 
 from bot.locales.extraction import find_uses
 from bot.locales.missing import report
+from bot.locales.words import read_messages
+from tests.company import ROOT
 from tests.repos import write_files
 
 SOURCE = """
@@ -24,6 +26,11 @@ def card(words, name):
     print(f"{words.t('Merge {task}', task=name)}", words.count("{count} file", "{count} files", 2))
     raise Gone("Gone.") or Late("minutes") or Refused("For the log.")
 """
+
+
+def test_all_fixed_text_is_a_literal_with_one_matching_russian_translation():
+    left = report("ru", find_uses(ROOT), read_messages("ru"))
+    assert not left, f"Mend bot/locales/ru:\n{left}"
 
 
 def test_every_kind_of_fault_is_named_and_what_is_missing_is_ready_to_paste(tmp_path):

@@ -1,0 +1,59 @@
+"""An owner whose Telegram is in Russian."""
+
+import re
+
+from bot.demo.model import answer
+from bot.locales.words import Languages
+from tests.clients import open_desk, says
+from tests.company import SHOP_GATES, done, fix_cart, step
+from tests.waiting import until
+
+NAMES = r"/.*|\S*[\d_]\S*|\b(Kin|haiku|sonnet|opus|shop|test|pm|git|issue|low|normal|high|urgent)\b"
+
+
+def english(*texts):
+    """Latin words, other than ids, names, and commands with their arguments."""
+    return re.findall(r"[A-Za-z]{2,}", re.sub(NAMES, "", "\n".join(texts)))
+
+
+async def test_the_day_of_a_russian_owner_has_no_english_in_it(company):
+    owner, model = company.owner, company.model
+    owner.user["language_code"] = "ru"
+    client = (await open_desk(company)).chat(2, "Борис", "ru")
+    await company.set("gates", SHOP_GATES)
+    await owner.sees("Здравствуйте", after=owner.write("/start"))
+
+    model.always("pm", answer(route="feature", summary="План.", steps=[step("1", "backend_dev", brief="Исправить.")]))
+    model.script("backend_dev", *fix_cart()[:-1], done("Купон исправлен."))
+    owner.write("/new shop Исправить итог")
+    card = await owner.sees("Проверки: test ✓", button="Слить")
+    assert card.buttons == ["Слить", "Дифф", "На доработку", "Отклонить"] and "1 файл +" in card.text
+    await owner.sees("Ждёт вас · 1", after=owner.write("/status"))
+    await owner.tap(card, "Слить")
+    await owner.sees("слита", button="Отменить слияние")
+    await owner.sees("У SHOP-1 уже статус «завершено».", after=owner.write("/pause SHOP-1"))
+    await owner.sees("По ролям", after=owner.write("/cost today"))
+    await owner.sees("Что умеет Kin", after=owner.write("/help"))
+
+    model.always("backend_dev", answer(outcome="failed", summary="Нет доступа к банку."))
+    owner.write("/new shop Добавить оплату")
+    await owner.sees("не справился с шагом: Нет доступа к банку.", button="Повторить")
+
+    model.script("support", says("Передали команде.", {"title": "Неверная сумма", "brief": "Сумма меньше."}))
+    client.write("Сумма с купоном неверная")
+    await owner.sees("От клиента.", button="Начать")
+    await owner.tap(await owner.sees("Борис #1: отправить этот ответ?", button="Одобрить"), "Одобрить")
+    await client.sees("Передали команде.")
+
+    seen = [text for message in (*owner.messages, *client.messages) for text in (message.text, *message.buttons)]
+    menu = await until(lambda: company.bot.menus.get("ru"))
+    assert english(*seen, *menu.values()) == []
+    assert menu["stop"] == "Немедленно остановить всю работу"
+
+
+def test_counts_take_the_three_russian_forms_and_other_languages_get_english():
+    def files(code, *numbers):
+        return [Languages().of(code).count("{count} file", "{count} files", number) for number in numbers]
+
+    assert files("ru-RU", 1, 3, 11, 21) == ["1 файл", "3 файла", "11 файлов", "21 файл"]
+    assert files("pt-br", 1, 3) == files(None, 1, 3) == ["1 file", "3 files"]
