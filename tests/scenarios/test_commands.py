@@ -209,6 +209,7 @@ async def test_a_failed_task_is_retried_resumed_and_checked_again_by_command(com
 
 async def test_status_on_a_subscription_shows_quota_and_calls_dollars_estimates(company):
     await company.add_project()
+    await says(company.owner, "/status", "of $500")  # Kin has looked at who pays, and will not undo what follows.
     async with company.db.transaction() as tx:
         await account.set_subscription(tx, True)
         await account.note_quota(tx, account.Window(name="five_hour", used=0.85, resets_at=4e9, seen_at=0))
