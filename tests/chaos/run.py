@@ -40,13 +40,14 @@ class Chaos:
         for _ in range(kills):
             await self.live_and_die()
         self.model.stormy = False
-        async with company.daemon():
-            await until(self.all_done, 60 + 3 * kills, lambda: f"Still open: {self.open_tasks}")
+        await company.start()  # At Telegram's real pace, one chat's backlog of cards alone takes ten minutes.
+        await until(self.all_done, 60 + 3 * kills, lambda: f"Still open: {self.open_tasks}")
+        await company.stop()
         return await self.audit(kills)
 
     async def live_and_die(self):
         chance, people = self.chance, self.people
-        lifetime, at_start, after_tap = chance.uniform(0.1, 6), chance.random() < 0.1, chance.random() < 0.4
+        lifetime, at_start, after_tap = chance.uniform(0.1, 4.5), chance.random() < 0.1, chance.random() < 0.4
         delay = chance.uniform(0, 0.3)
         people.write()
         async with self.company.daemon() as daemon:
