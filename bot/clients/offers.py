@@ -1,10 +1,9 @@
 """Checking with Telegram each bot that was handed over in the chat."""
 
-from aiogram.methods import GetManagedBotToken
-
 from agents.office import Office
 from agents.rights import Right, require
 from agents.support import bots
+from bot.telegram.library import methods
 from bot.telegram.line import Line
 from storage import desks, outbox, people
 from storage.desks import Offer
@@ -46,7 +45,7 @@ async def _check(office: Office, owner_line: Line, offer: Offer) -> None:
     if offer.sealed:
         token = unseal(office.home, offer.sealed)
     else:
-        token = await owner_line.call(GetManagedBotToken(user_id=offer.bot_id))
+        token = await owner_line.call(methods.GetManagedBotToken(user_id=offer.bot_id))
     _, username = await identify(office.config.now, token)
     sealed = seal(office.home, token)
     async with office.db.transaction() as tx:

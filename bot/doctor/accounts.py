@@ -3,11 +3,10 @@
 import os
 from urllib.parse import urlsplit
 
-from aiogram.methods import GetWebhookInfo
-
 from agents.engine.login import check_login
 from bot.cli.first_run import TOKEN
 from bot.telegram.failures import BadToken
+from bot.telegram.library import methods
 from bot.telegram.line import Line
 from storage import people
 from storage.db import Reader
@@ -30,7 +29,7 @@ async def check_token(home: Home, settings: Settings) -> Phrase:
 
 async def check_webhook(home: Home, settings: Settings) -> Phrase:
     async with _line(home, settings) as line:
-        webhook = await line.call(GetWebhookInfo(), 15)
+        webhook = await line.call(methods.GetWebhookInfo(), 15)
     if webhook.url:
         raise KinError(
             "A webhook at {host} takes this bot's messages, so Kin gets none. Give Kin a new bot or, if nothing "

@@ -5,13 +5,11 @@ import time
 from typing import Any
 
 import aiohttp
-from aiogram import Bot
-from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
-from aiogram.methods import Response, TelegramMethod
 from loguru import logger
 
 from agents.office import Office
 from agents.upkeep.disk_watch import LOW
+from bot.telegram.library import Bot, NextRequestMiddlewareType, methods
 from bot.telegram.line import Line
 from storage import account, state
 from storage.waits import Reason
@@ -39,8 +37,8 @@ class Heartbeat:
                 await asyncio.sleep(BEAT_SECONDS)
 
     async def _notice_polls(
-        self, make_request: NextRequestMiddlewareType[Any], bot: Bot, method: TelegramMethod[Any]
-    ) -> Response[Any]:
+        self, make_request: NextRequestMiddlewareType[Any], bot: Bot, method: methods.TelegramMethod[Any]
+    ) -> methods.Response[Any]:
         response = await make_request(bot, method)
         if method.__api_method__ == "getUpdates":
             self._polled.set()
