@@ -180,6 +180,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
         except (sqlite3.DatabaseError, OSError) as error:
             raise KinError("Cannot open the database {file}: {cause}.", file=path, cause=error) from None
         await writer.execute_fetchall(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
+        await writer.execute_fetchall("PRAGMA secure_delete = ON")  # Or an erased client's words stay in free pages.
         for connection, pragma in ((writer, "foreign_keys"), *((reader, "query_only") for reader in readers)):
             connection.row_factory = sqlite3.Row
             await connection.execute_fetchall(f"PRAGMA {pragma} = ON")

@@ -15,7 +15,6 @@ from storage.search import Passage
 
 async def conversation(tx: Tx, client: Conversation) -> None:
     """The conversation with its messages and tickets, and each copy of its words in the desk's other rows."""
-    await tx.execute("PRAGMA secure_delete = ON")
     slot, own = client.slot, "SELECT id FROM approvals WHERE slot = ?"
     await tx.execute(
         f"DELETE FROM events WHERE kind LIKE 'approval.%' AND json_extract(data, '$.approval_id') IN ({own})", slot

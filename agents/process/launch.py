@@ -53,6 +53,8 @@ class Launch:
     def env(self) -> dict[str, str]:
         """To be added to the launcher's environment."""
         return {
+            # Some builds of Python cannot start without it. The program gets it only if `keep` names it.
+            **{name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
             launcher.PROGRAM: str(self.program),
             launcher.KEEP: "=".join([*self.keep, *([] if self.leave_running else [launcher.MARK])]),
             launcher.MARK: self._mark,

@@ -20,10 +20,7 @@ def refusal(written: Written) -> Phrase | None:
     """What of it cannot be read, known before any download."""
     media = written.media
     if written.unreadable:
-        return phrase(
-            "I cannot read that ({kind}). Send text, a voice note, a picture or a file.",
-            kind=written.unreadable.replace("_", " "),
-        )
+        return phrase("I cannot read that kind of message. Send text, a voice note, a picture or a file.")
     if media and media.size > LARGEST_DOWNLOAD:
         return phrase(
             "That file is over 20 MB, the most Telegram lets a bot fetch. Send a smaller one, or a part of it."

@@ -35,7 +35,7 @@ async def whisper(office: Office, recording: Path) -> str:
     if find_spec("faster_whisper") is None:
         raise KinError(
             "Voice needs the voice extra. Install it on Kin's machine with: {command}\nUntil then, please type.",
-            command="uv tool install 'kin-bot[voice]'",
+            command="uv tool install '.[voice]'",
         )
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", Path(__file__).with_name("whisper.py")),

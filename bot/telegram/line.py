@@ -1,5 +1,6 @@
 """One bot's connection to Telegram. No error or log line that leaves here holds the token."""
 
+import re
 import time
 from http import HTTPStatus
 from pathlib import Path
@@ -13,7 +14,6 @@ from bot.telegram.formatting import MOST_UNITS, clipped, safe
 from bot.telegram.library import AiohttpSession, Bot, TelegramAPIServer, exceptions, methods, types
 from bot.telegram.pacing import Holds
 from storage.phrases import KinError
-from storage.secrets import BOT_TOKEN
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Line:
     def __init__(self, token: str, *, api: str, proxy: str | None = None) -> None:
         """Raises BadToken when `token` cannot be one."""
         token = token.strip()
-        if not (token.isascii() and BOT_TOKEN.fullmatch(token)):
+        if not re.fullmatch(r"\d{1,18}:[\w-]+", token, re.ASCII):  # Its length is the server's to judge.
             raise BadToken("That is not a bot token. Copy all of it from @BotFather: digits, a colon, letters.")
         self.bot = Bot(token, session=_Session(api, proxy))
         self.bot_id = self.bot.id

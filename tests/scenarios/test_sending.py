@@ -130,7 +130,7 @@ async def test_an_edit_after_work_began_is_offered_and_never_runs_a_command(comp
 
 async def test_what_cannot_be_read_is_named_and_starts_nothing(shop):
     owner = shop.owner
-    await owner.sees("cannot read that (sticker)", after=owner.write("", sticker={"file_id": "x"}))
+    await owner.sees("cannot read that kind", after=owner.write("", sticker={"file_id": "x"}))
     await owner.sees("over 20 MB", after=owner.send_document(b"x", size=25 * 2**20))
     await owner.sees("up to 15 minutes", after=owner.send_voice(b"x", seconds=901))
     assert not shop.telegram.called("getFile")

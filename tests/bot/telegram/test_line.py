@@ -16,7 +16,7 @@ async def failure(call, kind, bot):
     return caught.value
 
 
-@pytest.mark.parametrize("token", ["", "hello", "123:abc", "1234567:" + "я" * 35, "1234567:a b" + "c" * 35])
+@pytest.mark.parametrize("token", ["", "hello", "123:", "1234567:" + "я" * 35, "1234567:a b" + "c" * 35])
 def test_a_malformed_token_is_refused_at_once(token):
     with pytest.raises(BadToken, match="BotFather"):
         Line(token, api="http://127.0.0.1")
