@@ -27,6 +27,8 @@ class Unread(Record):
 
     upload: Upload | None = None
     until: float = 0
+    written_at: int = 0
+    """By Telegram's clock."""
     reply_to: int | None = None
     """The id of the post that it answers."""
 

@@ -26,7 +26,7 @@ async def late_for(db: Reader, batch: Sequence[Message]) -> list[Message]:
     if not earlier or earlier[0].fate is None:
         return []
     last = earlier[0]
-    soon = first.created_at - last.created_at < LATE_SECONDS
+    soon = abs(first.created_at - last.created_at) < LATE_SECONDS
     if not all((last.album and one.album == last.album) or (soon and not one.words) for one in batch):
         return []
     return [last] if last.tasks or last.fate is Fate.ANSWERED else []
@@ -36,6 +36,7 @@ async def request_of(db: Reader, person: Person, batch: Sequence[Message]) -> Re
     """What was sent shortly before and led to no work comes along, so "which project?" loses no screenshot."""
     first = batch[0]
     earlier = await messages.settled_since(db, first.address, person.id, first.created_at - CARRIED_SECONDS)
+    earlier = [one for one in earlier if one.fate is not Fate.DIRECT or one.tasks]  # A look at /projects is no end.
     unstarted = {task.id for task in await open_tasks(db, earlier[:1]) if task.status is Status.DRAFT}
     unused = takewhile(lambda one: one.fate is Fate.ANSWERED or not unstarted.isdisjoint(one.tasks), earlier)
     parts = [*reversed(list(unused)), *batch] if messages.words_of(batch) else batch
@@ -67,14 +68,18 @@ async def enclose(tx: Tx, actor: Person, task: Task, material: str, attachments:
     return await tasks.get(tx, task.id)
 
 
-async def add_to_task(tx: Tx, rosters: Rosters, task: Task, request: Request) -> None:
-    """Whoever is at work on the task is interrupted, so that nothing is built on half a request."""
+async def with_enclosures(tx: Tx, rosters: Rosters, task: Task, request: Request) -> str:
+    """Gives the request's files and material to the task, and returns its words with them."""
     task = await enclose(tx, request.person, task, request.material, request.attachments)
-    roster = rosters.of(task.project_id)
-    note = roster.render(
+    return rosters.of(task.project_id).render(
         "messages/addition.md",
         words=request.text,
         material="" if task.status in (Status.DRAFT, Status.PLANNING) else marked(request.material),
         attachments=request.attachments,
     )
-    await steering.tell(tx, roster, task, note)
+
+
+async def add_to_task(tx: Tx, rosters: Rosters, task: Task, request: Request) -> None:
+    """Whoever is at work on the task is interrupted, so that nothing is built on half a request."""
+    note = await with_enclosures(tx, rosters, task, request)
+    await steering.tell(tx, rosters.of(task.project_id), await tasks.get(tx, task.id), note)

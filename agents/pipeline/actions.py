@@ -1,9 +1,11 @@
 """Opening and steering tasks in words."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from agents.actions import Action, Request
+from agents.conversation import parts
 from agents.pipeline import lifecycle, steering
 from agents.team.roster import Rosters
 from storage import tasks
@@ -93,7 +95,11 @@ async def _steer(rosters: Rosters, tx: Tx, request: Request, wanted: Steer) -> N
     person, task_id = request.person, wanted.task
     match wanted.do:
         case "say":
-            await steering.say(tx, rosters, person, task_id, wanted.text or request.text)
+            words = wanted.text or request.text
+            if request.material or request.attachments:
+                task = await tasks.get(tx, task_id)
+                words = await parts.with_enclosures(tx, rosters, task, replace(request, text=words))
+            await steering.say(tx, rosters, person, task_id, words)
         case "pause":
             await steering.pause(tx, person, task_id)
         case "resume":

@@ -90,6 +90,10 @@ class Gatherer:
             raise KinError("I heard no words in that. Say it again, or type it.")
         if is_suspect(heard):
             raise KinError("I heard “{heard}”, which is probably noise. Say it again, or type it.", heard=heard[:200])
+        if not upload.own and message.unread and message.unread.reply_to:  # A card takes files, not material.
+            transcript = path.with_name(f"{path.name}.txt")
+            await asyncio.to_thread(transcript.write_text, redact(heard), "utf-8")
+            message = message.model_copy(update={"attachments": (*message.attachments, transcript)})
         update = {"heard": heard} if upload.own else {"material": f"{message.material}\n{heard}".strip()}
         return message.model_copy(update=update), phrase("🎙 {heard}", heard=redact(heard))
 

@@ -13,6 +13,7 @@ from storage.phrases import Phrase, phrase
 LONGEST_SPEECH = 15 * 60
 MAY_BE_SPLIT = 2000  # Telegram's apps cut a long paste at a line break, as early as half of a message's length.
 REST_SECONDS = 2.5
+PARTS_APART = 10
 SPEECH = ("voice", "video_note", "audio")
 
 
@@ -38,7 +39,7 @@ def message_of(written: Written, address: Address) -> NewMessage:
     if written.media and not refusal(written):
         unread = Unread(upload=_upload(written.media, forwarded=bool(written.forwarded_from)))
     elif len(own) >= MAY_BE_SPLIT:
-        unread = Unread(until=time.time() + REST_SECONDS)
+        unread = Unread(until=time.time() + REST_SECONDS, written_at=written.date)
     return NewMessage(
         address=address, text=own, material=material, origin=written.message_id, album=written.album, unread=unread
     )

@@ -13,10 +13,10 @@ from agents.conversation.edits import edit
 from agents.intake import Intake
 from agents.office import Office
 from agents.workers import keep_up
-from bot.owner.desk import SECRET_STRUCK, Visit
+from bot.owner.desk import SECRET_STRUCK, Visit, paste_of
 from bot.owner.furnishing import Furnisher
 from bot.owner.gathering import Gatherer
-from bot.owner.reading import message_of, refusal
+from bot.owner.reading import PARTS_APART, message_of, refusal
 from bot.owner.ringing import is_quiet, tell_trouble
 from bot.owner.voice import Transcriber, whisper
 from bot.owner.writing import show_writing
@@ -172,6 +172,10 @@ class OwnerBot:
         return partial(self._erase, written) if written.had_secret else None
 
     async def _receive(self, tx: Tx, visit: Visit, written: Written, message: NewMessage) -> None:
+        # After downtime, messages that were written hours apart arrive together.
+        begun = await paste_of(tx, visit)
+        if begun and (paste := begun[-1].unread) and written.date - paste.written_at > PARTS_APART:
+            await self._chat.desk.complete(tx, visit, *begun)
         if problem := refusal(written):
             await outbox.notify(tx, visit.address, problem)
             if not written.text:

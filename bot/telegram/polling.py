@@ -24,8 +24,6 @@ KINDS = (
     "edited_message",
     "callback_query",
     "managed_bot",
-    "my_chat_member",
-    "stopped_message_generation",
 )
 SHORTEST_POLL = 0.05
 CLASHES_WORTH_TELLING = 3  # One is normal when a restart overlaps the last poll.

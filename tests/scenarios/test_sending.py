@@ -192,3 +192,29 @@ async def test_a_message_is_kept_while_claude_cannot_be_used(shop):
     await owner.sees(after=owner.write("/help"))
     assert [one.text for one in await messages.pending(shop.db)] == ["hello", "anyone?"]
     assert owner.transcript().count("Your message is kept") == 1
+
+
+async def test_a_picture_outlasts_a_command_and_one_sent_in_words_reaches_its_task(shop):
+    owner = shop.owner
+    steer = {"kind": "steer", "task": "SHOP-1", "do": "say", "text": "like this"}
+    shop.model.script("intake", says("Which project?"), opens(), answer(reply="Passed on.", actions=[steer]))
+    owner.send_photo(picture("red"), "this is broken")
+    await owner.sees("Which project?")
+    await owner.sees(after=owner.write("/projects"))
+    owner.write("shop")
+    await owner.sees("SHOP-1")
+    assert len((await tasks.get(shop.db, "SHOP-1")).attachments) == 1
+
+    owner.send_photo(picture("blue"), "for SHOP-1: make it like this")
+    await owner.sees("Passed on.")
+    await until(lambda: shop.model.asked("pm") and shop.model.asked("pm")[-1].images == 2)
+
+
+async def test_messages_written_an_hour_apart_are_not_one_paste_after_downtime(shop):
+    await shop.stop()
+    shop.owner.write("/new shop " + "x" * 3000, date=int(time.time()) - 3600)
+    shop.owner.write("how are you?")
+    shop.model.script("intake", says("Fine."))
+    await shop.start()
+    await shop.owner.sees("Fine.")
+    assert (await tasks.get(shop.db, "SHOP-1")).brief == "x" * 3000
