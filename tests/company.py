@@ -100,7 +100,9 @@ class Company:
         async with self.db.transaction() as tx:
             await people.set_configured_owner(tx, OWNER_ID)
             await state.put(tx, BOT_USERNAME, self.bot.user["username"])
+        claim = await until(self.home.claim)  # Or a `kin` command would run a second set of workers.
         self._serving = asyncio.create_task(serve(self.office, self.bot.token, QUICK))
+        self._serving.add_done_callback(lambda _: claim.close())
 
     async def stop(self):
         if serving := self._serving:

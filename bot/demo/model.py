@@ -31,7 +31,7 @@ class ScriptedModel:
         self.url = ""
         self.requests: list[Request] = []
         self.unscripted: list[Request] = []
-        self.billed = 0.0
+        self.bills: list[float] = []
         self._queues: defaultdict[str, deque[Turn]] = defaultdict(deque)
         self._standing: dict[str, Turn] = {}
         self._cached: set[int] = set()
@@ -51,6 +51,10 @@ class ScriptedModel:
         await self._runner.cleanup()
         if self._errors:
             raise self._errors[0]
+
+    @property
+    def billed(self) -> float:
+        return sum(self.bills)
 
     def script(self, role: str, *turns: Turn) -> None:
         self._queues[role].extend(turns)
@@ -100,7 +104,7 @@ class ScriptedModel:
             cached: _tokens(prefix),
             "output_tokens": _tokens(json.dumps(reply.blocks, ensure_ascii=False)),
         }
-        self.billed += estimate(request.model, usage)
+        self.bills.append(estimate(request.model, usage))
         return usage
 
 

@@ -8,6 +8,7 @@ import os
 import random
 import re
 import signal
+import statistics
 import sys
 import time
 from collections import Counter
@@ -25,7 +26,7 @@ class Chaos:
     def __init__(self, company, seed):
         self.company, self.db, self.chance = company, company.db, random.Random(seed)
         self.deploys = company.folder / "deploys.log"
-        self.killed_in, self.slowest_exit, self.runs_cut = Counter(), 0, 0
+        self.killed_in, self.slowest_exit = Counter(), 0
 
     async def run(self, kills):
         company = self.company
@@ -114,7 +115,7 @@ class Chaos:
             "Telegram faults": self.people.faults,
             "model faults": self.model.faults,
             **await self.audit_clients(),
-            **await self.audit_cost(kills),
+            **await self.audit_cost(),
         }
 
     async def audit_clients(self):
@@ -129,12 +130,17 @@ class Chaos:
         assert heard.count([]) <= raised, "a client with no answer was brought to the owner"
         return {"client messages": len(clients), "of them not answered, and brought to the owner": heard.count([])}
 
-    async def audit_cost(self, kills):
+    async def audit_cost(self):
+        """Each run that was cut off may have had one request under way."""
         model = self.company.model
         unbooked = model.billed - sum((await runs.spent_by_project(self.db, 0)).values())
-        request = model.billed / len(model.requests)
-        assert -1e-6 <= unbooked <= kills * request + 1e-6, "the cost adds up, within a request a kill"
-        return {"billed, $": round(model.billed, 4), "not booked, in average requests": round(unbooked / request, 1)}
+        cut_off = await self.db.value("SELECT count(*) FROM runs WHERE ending IN ('interrupted', 'stopped')")
+        assert -1e-6 <= unbooked <= cut_off * max(model.bills) + 1e-6, "the cost adds up"
+        return {
+            "runs cut off": cut_off,
+            "billed, $": round(model.billed, 4),
+            "not booked, in average requests": round(unbooked / statistics.mean(model.bills), 1),
+        }
 
 
 async def main(kills=200, seed=1):
