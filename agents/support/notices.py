@@ -26,6 +26,7 @@ async def announce(tx: Tx, approval: Approval, *, repeats: bool = False) -> None
         await outbox.redraw(tx, approval.card_slot)
     elif not await _flooded(tx, now):
         await show(tx, approval, approval.address, ring=not repeats)
+        await outbox.redraw(tx, QUEUE)  # Its count includes those that have cards of their own.
     else:
         await outbox.redraw(tx, approval.card_slot)
         if (shown := await desk_traces.shown_at(tx, QUEUE)) > now - RECENT_SECONDS:

@@ -165,8 +165,7 @@ async def test_a_deploy_and_a_hook_cut_off_by_a_restart_or_a_stop_are_reported_a
 
 
 async def test_the_command_line_exits_with_the_outcome_with_or_without_a_daemon(company, server):
-    with company.home.claim():
-        ran = await kin("deploy", "shop", "--json")
+    ran = await kin("deploy", "shop", "--json")
     assert (ran.code, json.loads(ran.out)["commit"]) == (0, company.git("rev-parse", "main"))
 
     await company.stop()

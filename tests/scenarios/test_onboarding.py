@@ -84,8 +84,7 @@ async def test_a_terminal_confirms_the_card_and_a_broken_override_is_reported_on
     write_files(company.home.root, {"prompts/specialists.yaml": "specialists:\n  tester:\n    modle: opus"})
     company.model.script("survey", SURVEY)
 
-    with company.home.claim():  # As `kin serve` does, so that the command leaves the work to it.
-        ran = await kin("project", "add", repo, "--detect", stdin="1\n")
+    ran = await kin("project", "add", repo, "--detect", stdin="1\n")
 
     assert (ran.code, "✓ test: make test" in ran.out) == (0, True), ran
     assert (await projects.get(company.db, "tea")).settings.gates == {"test": "make test"}

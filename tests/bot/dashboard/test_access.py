@@ -50,8 +50,7 @@ async def test_only_health_answers_without_a_token(company):
 
 async def test_links_work_once_and_tokens_until_revoked(company):
     nobody = await stranger(company.db)
-    with company.home.claim():
-        link = (await kin("open")).out.strip()
+    link = (await kin("open")).out.strip()
     url, code = link.split("/#link=")
     assert url == nobody.url
     assert (await Web(url, code)("/api/tasks")).status == 401
