@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from agents.engine.journal import journal_of_run
 from agents.engine.protocol import A, Acted, Caps, Ending, Engine, Event, Job, Listener, Outcome, Quota, Said, Spent
 from agents.office import Office
 from agents.process.policy import Policy
@@ -56,7 +57,8 @@ class Runner:
         ticket = await self.admission.enter(job, charge)
         if ticket is None:
             raise Parked
-        job, outcome = replace(job, caps=replace(job.caps, usd=ticket.usd)), None
+        journal = journal_of_run(self._office.home, ticket.run_id)
+        job, outcome = replace(job, caps=replace(job.caps, usd=ticket.usd), journal=journal), None
         try:
             async with asyncio.timeout(None) as brake:
                 outcome = await self._engine.run(job, partial(self._record, ticket, job.role, brake, listen))
@@ -65,6 +67,7 @@ class Runner:
                 raise
             ticket, outcome = replace(ticket, cut=True), Outcome(Ending.OUT_OF_MONEY)
         finally:
+            journal.unlink(missing_ok=True)
             parked = await asyncio.shield(self.admission.leave(ticket, outcome))
         if parked:
             raise Parked

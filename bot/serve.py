@@ -13,8 +13,8 @@ from agents.engine.engines import Engines
 from agents.intake import Intake
 from agents.office import Office
 from agents.pipeline.worker import Pipeline
-from agents.process.launch import clear_orphans
 from agents.runner import Runner
+from agents.upkeep.abandoned import close_abandoned_runs
 from agents.workers import keep_up
 from bot.cards.canvas import Painter
 from bot.clients.part import support_part
@@ -33,7 +33,6 @@ from bot.owner.team import team_part
 from bot.owner.upkeep import upkeep_part
 from bot.parts import Chat, Part
 from bot.telegram.pacing import TELEGRAM_PACE, Pace
-from storage import runs
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,7 @@ class Kin:
 
     async def work(self) -> None:
         """Runs the workers until it is cancelled. Only the process that has claimed the home may."""
-        await clear_orphans(self.office.home)
-        async with self.office.db.transaction() as tx:
-            await runs.end_abandoned(tx)
+        await close_abandoned_runs(self.office)
         spare = Department(workers=(partial(keep_up, self.office.db, [], self._keep_spare),))
         departments = [spare, self.intake.department(), *(one for part in self.parts for one in part.departments)]
         try:

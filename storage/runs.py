@@ -47,12 +47,16 @@ async def end(tx: Tx, run_id: int, ending: str) -> None:
     await tx.update("runs", run_id, ending=ending, ended_at=time.time())
 
 
-async def end_abandoned(tx: Tx) -> None:
-    """Runs that were open when Kin died end at their last sign of life."""
+async def still_open(db: Reader) -> list[Run]:
+    return await db.all(Run, "SELECT * FROM runs INDEXED BY runs_open WHERE ending IS NULL")
+
+
+async def end_abandoned(tx: Tx, run_id: int) -> None:
+    """A run that was open when Kin died ends at its last sign of life."""
     await tx.execute(
         "UPDATE runs SET ending = 'interrupted',"
-        " ended_at = coalesce((SELECT max(at) FROM events WHERE run_id = runs.id), started_at)"
-        " WHERE ending IS NULL"
+        " ended_at = coalesce((SELECT max(at) FROM events WHERE run_id = runs.id), started_at) WHERE id = ?",
+        run_id,
     )
 
 

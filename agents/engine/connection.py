@@ -3,12 +3,14 @@
 import asyncio
 from collections import deque
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from anyio.abc import Process
 from claude_agent_sdk import ClaudeSDKClient
 from loguru import logger
 
+from agents.engine.journal import journal_folder
 from agents.engine.login import claude_path
 from agents.engine.options import SET_BY_THE_SDK, options_for
 from agents.engine.own_tools import OwnTools
@@ -32,6 +34,7 @@ class Connection:
         self.tools = OwnTools(job.own_tools)
         self.place = Place.of(job, home)
         self.rights = Rights(job, self.place)
+        self._journal = journal_folder(home) / self.place.scratch.name
         self._stderr: deque[str] = deque(maxlen=20)
         self._launch: Launch | None = None
         self._process: Process | None = None
@@ -48,8 +51,12 @@ class Connection:
     async def connected(self) -> None:
         await asyncio.shield(self._connecting)
 
-    async def restored_cost(self) -> float | None:
-        """What the CLI's total starts from, which after a kill is not what the session last reported."""
+    def hand_over_journal(self, path: Path) -> None:
+        """A spare process starts writing before its job is known."""
+        self._journal.replace(path)
+
+    async def total_cost(self) -> float | None:
+        """The CLI's total so far. When it resumes after a kill, that is not what the session last reported."""
         query: Any = self.client._query
         try:
             request = {"subtype": "get_usage", "skip_behaviors": True}
@@ -70,8 +77,10 @@ class Connection:
 
     async def _connect(self, job: Job[Any], home: Home) -> None:
         self.place.prepare()
+        self._journal.parent.mkdir(exist_ok=True)
         options = self.client.options = options_for(job, self.place, self.rights, self.tools)
-        self._launch = Launch(claude_path(), (*options.env, *SET_BY_THE_SDK), home.root, urgent=job.urgent)
+        keep = (*options.env, *SET_BY_THE_SDK)
+        self._launch = Launch(claude_path(), keep, home.root, urgent=job.urgent, journal=self._journal)
         options.env |= self._launch.env
         options.cli_path = launcher_path(home)
         options.stderr = lambda line: self._stderr.append(line[:1000])
@@ -87,6 +96,7 @@ class Connection:
         self._connecting.cancel()
         await asyncio.gather(self._connecting, return_exceptions=True)
         await self.client.disconnect()
+        self._journal.unlink(missing_ok=True)
         await asyncio.to_thread(remove_scratch, self.place.scratch)
 
     async def _terminate(self) -> None:

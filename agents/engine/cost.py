@@ -1,12 +1,14 @@
 """What one process has spent, as increments: estimated while it runs, and set right by its own total."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agents.engine.prices import estimate
 from agents.engine.protocol import Spent
 
 ROUNDING = 1e-9
+BYTES_PER_TOKEN = 3  # As the CLI reckons.
+WRITTEN = ("text", "thinking", "partial_json")
 
 
 class Meter:
@@ -15,26 +17,39 @@ class Meter:
         self._accounted = restored
         self._model = ""
         self._usage: dict[str, Any] = {}
+        self._streamed = 0
 
-    def read(self, event: Mapping[str, Any]) -> Spent | None:
+    def read(self, event: Mapping[str, Any]) -> Iterator[Spent]:
         """A response reports its input when it starts and its output when it ends. Each is booked then."""
-        if event["type"] == "message_start":
-            self._model, self._usage = event["message"]["model"], {}
-            return self._book(event["message"]["usage"])
-        if event["type"] == "message_delta":
-            spent = self._book(event["usage"])
-            # The CLI counts only the responses that ended, though one that was cut off is billed too.
-            if self._accounted is not None:
-                self._accounted += estimate(self._model, self._usage)
-            return spent if spent.usd or spent.output_tokens else None
-        return None
+        match event["type"]:
+            case "message_start":
+                yield from self.cut_off()
+                self._model, self._usage = event["message"]["model"], {}
+                yield self._book(event["message"]["usage"])
+            case "content_block_delta":
+                self._streamed += sum(len(event["delta"].get(part, "").encode(errors="replace")) for part in WRITTEN)
+            case "message_delta":
+                if not event["delta"].get("stop_reason"):  # The CLI closes an interrupted response with no count.
+                    yield from self.cut_off()
+                self._streamed, spent = 0, self._book(event["usage"])
+                # The CLI counts only the responses that were closed, though any other is billed too.
+                if self._accounted is not None:
+                    self._accounted += estimate(self._model, self._usage)
+                if spent.usd or spent.output_tokens:
+                    yield spent
 
-    def settle(self, total: float | None) -> Spent | None:
+    def cut_off(self) -> Iterator[Spent]:
+        """The output of a response that never ended, judged by the length of what arrived."""
+        tokens, self._streamed = self._streamed // BYTES_PER_TOKEN, 0
+        if tokens > self._usage.get("output_tokens", 0):
+            yield self._book({"output_tokens": tokens})
+
+    def settle(self, total: float | None) -> Iterator[Spent]:
         """Covers the CLI's side requests (compaction, web tools) and prices that differ from ours."""
-        if not total or self._accounted is None:
-            return None
-        difference, self._accounted = total - self._accounted, total
-        return Spent(difference, model=self._model) if abs(difference) > ROUNDING else None
+        if total and self._accounted is not None:
+            difference, self._accounted = total - self._accounted, total
+            if abs(difference) > ROUNDING:
+                yield Spent(difference, model=self._model)
 
     def _book(self, reported: Mapping[str, Any]) -> Spent:
         before = self._usage

@@ -10,15 +10,18 @@ from claude_agent_sdk import (
     RateLimitInfo,
     ResultMessage,
     StreamEvent,
+    SystemMessage,
     TextBlock,
+    ToolResultBlock,
     ToolUseBlock,
+    UserMessage,
 )
 from pydantic_core import from_json
 
 from agents.engine.acts import acted
 from agents.engine.cost import Meter
 from agents.engine.own_tools import PREFIX
-from agents.engine.protocol import Drafted, Event, Job, Quota, Said
+from agents.engine.protocol import WEB_TOOLS, Drafted, Event, Job, Quota, Said
 from agents.engine.schema import ANSWER_TOOL
 
 
@@ -29,17 +32,29 @@ class Translator:
         self._has_reply = "reply" in job.answer.model_fields
         self._answer_json: str | None = None
         self._draft = ""
+        self._web_calls: set[str] = set()
 
     def events(self, message: Message) -> Iterator[Event]:
         match message:
             case StreamEvent(event=event):
-                yield from filter(None, (self._meter.read(event), self._drafted(event)))
+                yield from self._meter.read(event)
+                if drafted := self._drafted(event):
+                    yield drafted
             case AssistantMessage(error=None):
                 yield from self._blocks(message)
             case RateLimitEvent(rate_limit_info=info):
                 yield from _quota(info)
-            case ResultMessage() if spent := self._meter.settle(message.total_cost_usd):
-                yield spent
+            case ResultMessage():
+                yield from self._meter.settle(message.total_cost_usd)
+
+    def follows_side_request(self, message: Message) -> bool:
+        """Web tools and compaction ask the model out of sight, and only the CLI's total shows what they cost."""
+        match message:
+            case AssistantMessage(content=blocks):
+                self._web_calls |= {one.id for one in blocks if isinstance(one, ToolUseBlock) and one.name in WEB_TOOLS}
+            case UserMessage(content=[ToolResultBlock(tool_use_id=call), *_]):
+                return call in self._web_calls
+        return isinstance(message, SystemMessage) and message.subtype == "compact_boundary"
 
     def _blocks(self, message: AssistantMessage) -> Iterator[Event]:
         for block in message.content:

@@ -13,6 +13,7 @@ from agents.process.policy import Policy
 A = TypeVar("A", bound=BaseModel)
 
 CLAUDE = "claude"
+WEB_TOOLS = ("WebSearch", "WebFetch")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Job(Generic[A]):
     engine: str = CLAUDE
     urgent: bool = False
     """A person is waiting for the answer, so on a busy machine it goes before other agents."""
+    journal: Path | None = None
+    """Where the engine keeps the evidence of what was spent, in case Kin dies before it is booked."""
 
     @property
     def has_tools(self) -> bool:
@@ -89,6 +92,10 @@ class Spent:
     output_tokens: int = 0
     cached_tokens: int = 0
     model: str = ""
+
+    @property
+    def tokens(self) -> tuple[int, int, int]:
+        return self.input_tokens, self.output_tokens, self.cached_tokens
 
 
 @dataclass(frozen=True)

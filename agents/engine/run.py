@@ -1,7 +1,7 @@
 """One job on one process: the prompt goes in, events come out, and every wait has a limit."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -13,7 +13,7 @@ from agents.engine.cost import Meter
 from agents.engine.endings import Judge, broken
 from agents.engine.events import Translator
 from agents.engine.images import image_block
-from agents.engine.protocol import A, Ending, Job, Listener, Outcome
+from agents.engine.protocol import A, Ending, Event, Job, Listener, Outcome
 
 INTERRUPT_SECONDS = 0.3
 DRAIN_SECONDS = 5
@@ -40,6 +40,7 @@ class Run(Generic[A]):
         self._listen = listen
         self._patience = patience
         self._under_way = False
+        self._meter = Meter(0)
 
     async def finish(self) -> Outcome[A]:
         # A task of its own goes on reading while the process is stopped, so that no cost is left in the pipe.
@@ -61,32 +62,40 @@ class Run(Generic[A]):
     async def _read(self) -> Outcome[A]:
         judge = Judge(self._job)
         try:
-            translator = Translator(self._job, await self._start())
+            await self._start()
+            translator = Translator(self._job, self._meter)
             messages = self._connection.client.receive_messages()
             while True:
                 message = await self._next(messages)
                 self.began = True
-                for event in translator.events(message):
-                    await self._listen(event)
+                await self._tell(translator.events(message))
+                if translator.follows_side_request(message):
+                    await self._tell(self._meter.settle(await self._connection.total_cost()))
                 if outcome := judge.outcome(message):
                     self._under_way = not isinstance(message, ResultMessage)
                     return outcome
         except Broken as error:
             return broken(f"{error}\n{self._connection.stderr}".strip())
 
-    async def _start(self) -> Meter:
+    async def _tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            await self._listen(event)
+
+    async def _start(self) -> None:
         try:
             async with asyncio.timeout(self._patience.start):
                 content = await self._content()
                 await self._connection.connected()
-                meter = Meter(await self._connection.restored_cost() if self._job.resume else 0)
+                if self._job.journal:
+                    self._connection.hand_over_journal(self._job.journal)
+                if self._job.resume:
+                    self._meter = Meter(await self._connection.total_cost())
                 self._under_way = True
                 await self._connection.client.query(_user_message(content))
         except TimeoutError:
             raise Broken(f"Claude Code did not start in {self._patience.start:g} s.") from None
         except Exception as error:
             raise Broken(error) from error
-        return meter
 
     async def _content(self) -> list[dict[str, Any]]:
         images = [await asyncio.to_thread(image_block, path) for path in self._job.images]
@@ -115,6 +124,7 @@ class Run(Generic[A]):
                 await self._connection.end_processes()
             with suppress(Exception):
                 await asyncio.wait_for(asyncio.gather(reading, return_exceptions=True), DRAIN_SECONDS)
+            await self._tell(self._meter.cut_off())
         finally:
             self._connection.stop()
 

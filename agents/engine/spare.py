@@ -70,4 +70,4 @@ class Spare:
 def _shape(job: Job[Any]) -> object:
     """All that a process is told when it starts."""
     offered = [(tool.name, tool.description, tool.arguments, tool.pauses) for tool in job.own_tools]
-    return replace(job, prompt="", images=(), own_tools=(), caps=replace(job.caps, seconds=0)), offered
+    return replace(job, prompt="", images=(), own_tools=(), journal=None, caps=replace(job.caps, seconds=0)), offered

@@ -47,6 +47,8 @@ class Launch:
     """What the program starts survives its clean exit, and is never taken for an orphan."""
     urgent: bool = False
     """Someone waits for it. Other programs, save those left running, give way to the chat on a busy machine."""
+    journal: Path | None = None
+    """Gets a copy of the program's output, which goes on after Kin's death."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -60,6 +62,7 @@ class Launch:
             launcher.MARK: self._mark,
             launcher.LEAVE: "1" if self.leave_running else "",
             launcher.YIELD: "" if self.urgent or self.leave_running else "1",
+            launcher.JOURNAL: str(self.journal or ""),
         }
 
     async def stop(self) -> None:

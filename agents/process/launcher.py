@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import sys
+import threading
 import time
 
 PROGRAM = "KIN_LAUNCH_PROGRAM"
@@ -14,9 +15,11 @@ KEEP = "KIN_LAUNCH_KEEP"
 MARK = "KIN_LAUNCH_MARK"
 LEAVE = "KIN_LAUNCH_LEAVE"
 YIELD = "KIN_LAUNCH_YIELD"
+JOURNAL = "KIN_LAUNCH_JOURNAL"
 
 GRACE_SECONDS = 1.0
 LEFTOVER_GRACE_SECONDS = 0.1
+LAST_OUTPUT_SECONDS = 1.0
 NICENESS = 5
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -32,6 +35,16 @@ def main() -> int:
     _adopt_orphans()
     if os.getppid() != kin:
         return 1
+    if not (journal := os.environ.get(JOURNAL)):
+        return _run(kin, signals)
+    relay = _relay_output(journal)
+    code = _run(kin, signals)
+    os.close(1)
+    relay.join(LAST_OUTPUT_SECONDS)
+    return code
+
+
+def _run(kin: int, signals: int) -> int:
     program = os.environ[PROGRAM]
     try:
         child = os.posix_spawnp(
@@ -51,6 +64,29 @@ def main() -> int:
     if code or not os.environ.get(LEAVE):
         _end_descendants(child, LEFTOVER_GRACE_SECONDS)
     return code
+
+
+def _relay_output(journal: str) -> threading.Thread:
+    """From now on, standard output goes to the journal first and then to Kin, until it is closed."""
+    targets = [os.open(journal, os.O_WRONLY | os.O_CREAT, 0o600), os.dup(1)]
+    reader, writer = os.pipe()
+    os.dup2(writer, 1)
+    os.close(writer)
+    relay = threading.Thread(target=_copy, args=(reader, targets), daemon=True)
+    relay.start()
+    return relay
+
+
+def _copy(source: int, targets: list[int]) -> None:
+    """A full disk must not cut Kin off, nor a dead Kin the journal."""
+    while chunk := os.read(source, 2**16):
+        for target in tuple(targets):
+            try:
+                rest = chunk
+                while rest:
+                    rest = rest[os.write(target, rest) :]
+            except OSError:
+                targets.remove(target)
 
 
 def _give_way() -> None:

@@ -65,8 +65,7 @@ class Admission:
     async def book(self, ticket: Ticket, spent: Spent) -> bool:
         """False if this is the start of a request for which other runs have left no money."""
         async with self._db.transaction() as tx:
-            tokens = (spent.input_tokens, spent.output_tokens, spent.cached_tokens)
-            await runs.spend(tx, ticket.run_id, spent.usd, tokens, spent.model)
+            await runs.spend(tx, ticket.run_id, spent.usd, spent.tokens, spent.model)
             await self._answered(tx, ticket)
             applying = await self._budgets(tx, ticket.charge)
             await budget_cards.warn(tx, applying)
@@ -102,7 +101,7 @@ class Admission:
             raise
 
     async def _decide(self, job: Job[Any], charge: Charge) -> Ticket | Refusal:
-        settings, small = self._office.config.now, not (job.tools or job.own_tools or job.mcp_servers)
+        settings, small = self._office.config.now, not job.has_tools
         whose: dict[str, Any] = {"project_id": charge.project_id, "task_id": charge.task_id, "step_id": charge.step_id}
         async with self._db.transaction() as tx:
             if (charge.task_id or not small) and space(self._office.home.root).low:

@@ -18,14 +18,14 @@ __all__ = ["Request", "ScriptedModel", "Turn", "answer", "error", "prose", "toge
 
 Turn: TypeAlias = "Reply | Failure | list[Reply] | Callable[[Request], Turn | Awaitable[Turn]]"
 
-BYTES_PER_TOKEN = 4
+INPUT_BYTES_PER_TOKEN, OUTPUT_BYTES_PER_TOKEN = 4, 3
 REQUEST_LIMIT = 32 * 2**20
 # After any other 400 the CLI asks eleven times more, leaving out one feature after another.
 FINAL = "(To stop retries: Output blocked by content filtering policy.)"
 
 
 class ScriptedModel:
-    """Serves each role's turns in order. A request is billed only if its client waits for the turn."""
+    """Serves each role's turns in order. A response is billed once it begins, and for the output that was sent."""
 
     def __init__(self) -> None:
         self.url = ""
@@ -76,14 +76,24 @@ class ScriptedModel:
             turn = error(400, f"The script raised {raised!r}. {FINAL}")
         if isinstance(turn, Failure):
             return web.json_response(error_body(turn), status=turn.status, headers=turn.headers)
-        message = message_body(turn, request.model, self._bill(request, turn))
+        usage = self._usage(request, turn)
+        message, bill = message_body(turn, request.model, usage), len(self.bills)
+        self.bills.append(whole := estimate(request.model, usage))
         if not request.body.get("stream"):
             return web.json_response(message, headers=turn.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream", **turn.headers})
+        sent = ""
         with suppress(ConnectionError):
             await response.prepare(http)
             for event in event_stream(message):
-                await response.write(event)
+                await response.write(event.wire)
+                if turn.pause and event.output:
+                    sent += event.output
+                    self.bills[bill] = estimate(
+                        request.model, usage | {"output_tokens": _tokens(sent, OUTPUT_BYTES_PER_TOKEN)}
+                    )
+                    await turn.pause()
+            self.bills[bill] = whole
         return response
 
     def _next_turn(self, request: Request) -> Turn:
@@ -94,18 +104,16 @@ class ScriptedModel:
         self.unscripted.append(request)
         return error(400, f"The script has no turn for {request.role!r}. {FINAL}")
 
-    def _bill(self, request: Request, reply: Reply) -> dict[str, int]:
+    def _usage(self, request: Request, reply: Reply) -> dict[str, int]:
         """The tools and system prompt are written to the cache once, and read while they stay the same."""
         prefix = json.dumps([request.model, request.body.get("tools"), request.system], ensure_ascii=False)
         cached = "cache_read_input_tokens" if hash(prefix) in self._cached else "cache_creation_input_tokens"
         self._cached.add(hash(prefix))
-        usage = {
+        return {
             "input_tokens": _tokens(request.text),
             cached: _tokens(prefix),
-            "output_tokens": _tokens(json.dumps(reply.blocks, ensure_ascii=False)),
+            "output_tokens": _tokens(json.dumps(reply.blocks, ensure_ascii=False), OUTPUT_BYTES_PER_TOKEN),
         }
-        self.bills.append(estimate(request.model, usage))
-        return usage
 
 
 async def _resolve(turn: Turn, request: Request) -> Reply | Failure:
@@ -115,5 +123,5 @@ async def _resolve(turn: Turn, request: Request) -> Reply | Failure:
     return together(*turn) if isinstance(turn, list) else turn
 
 
-def _tokens(text: str) -> int:
-    return len(text.encode()) // BYTES_PER_TOKEN + 1
+def _tokens(text: str, size: int = INPUT_BYTES_PER_TOKEN) -> int:
+    return len(text.encode()) // size + 1

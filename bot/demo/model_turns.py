@@ -1,6 +1,6 @@
 """What the scripted model can say in one turn."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,8 @@ from typing import Any
 class Reply:
     blocks: tuple[Mapping[str, Any], ...]
     headers: Mapping[str, str] = field(default_factory=dict)
+    pause: Callable[[], Awaitable[object]] | None = None
+    """Awaited after each piece of the output, as a real model takes its time."""
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(self.blocks + other.blocks, {**self.headers, **other.headers})

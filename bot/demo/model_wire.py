@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.demo.model_turns import Failure, Reply
 
@@ -18,6 +18,12 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+
+
+class Event(NamedTuple):
+    wire: bytes
+    output: str
+    """The piece of the model's output that it carries."""
 
 
 def error_body(failure: Failure) -> dict[str, Any]:
@@ -42,7 +48,7 @@ def message_body(reply: Reply, model: str, usage: Mapping[str, int]) -> dict[str
     }
 
 
-def event_stream(message: Mapping[str, Any]) -> Iterator[bytes]:
+def event_stream(message: Mapping[str, Any]) -> Iterator[Event]:
     """As on the real API, the input is counted at the start and the output at the end."""
     usage = message["usage"]
     opening: dict[str, Any] = {
@@ -59,7 +65,7 @@ def event_stream(message: Mapping[str, Any]) -> Iterator[bytes]:
     yield _event("message_stop")
 
 
-def _block_events(index: int, block: Mapping[str, Any]) -> Iterator[bytes]:
+def _block_events(index: int, block: Mapping[str, Any]) -> Iterator[Event]:
     if block["type"] == "tool_use":
         empty, kind, key = {**block, "input": {}}, "input_json_delta", "partial_json"
         whole = json.dumps(block["input"], ensure_ascii=False)
@@ -68,9 +74,10 @@ def _block_events(index: int, block: Mapping[str, Any]) -> Iterator[bytes]:
     yield _event("content_block_start", index=index, content_block=empty)
     step = len(whole) // DELTAS + 1
     for start in range(0, len(whole), step):
-        yield _event("content_block_delta", index=index, delta={"type": kind, key: whole[start : start + step]})
+        piece = whole[start : start + step]
+        yield _event("content_block_delta", piece, index=index, delta={"type": kind, key: piece})
     yield _event("content_block_stop", index=index)
 
 
-def _event(kind: str, **fields: object) -> bytes:
-    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+def _event(kind: str, output: str = "", **fields: object) -> Event:
+    return Event(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode(), output)

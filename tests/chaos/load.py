@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from bot.demo.model import answer, error, tool
 from tests.clients import PASS, says
@@ -33,7 +34,7 @@ class Model:
             if self.stormy and self.chance.random() < 0.04:
                 self.faults += 1
                 return error(self.chance.choice([500, 529]))
-            return turn(asked)
+            return replace(turn(asked), pause=lambda: asyncio.sleep(self.chance.uniform(0, 0.04)))
 
         return serve
 

@@ -115,7 +115,7 @@ class Chaos:
             "Telegram faults": self.people.faults,
             "model faults": self.model.faults,
             **await self.audit_clients(),
-            **await self.audit_cost(),
+            **await self.audit_cost(kills),
         }
 
     async def audit_clients(self):
@@ -130,12 +130,11 @@ class Chaos:
         assert heard.count([]) <= raised, "a client with no answer was brought to the owner"
         return {"client messages": len(clients), "of them not answered, and brought to the owner": heard.count([])}
 
-    async def audit_cost(self):
-        """Each run that was cut off may have had one request under way."""
+    async def audit_cost(self, kills):
         model = self.company.model
         unbooked = model.billed - sum((await runs.spent_by_project(self.db, 0)).values())
         cut_off = await self.db.value("SELECT count(*) FROM runs WHERE ending IN ('interrupted', 'stopped')")
-        assert -1e-6 <= unbooked <= cut_off * max(model.bills) + 1e-6, "the cost adds up"
+        assert abs(unbooked) <= kills * statistics.mean(model.bills), "the cost adds up, within one request a kill"
         return {
             "runs cut off": cut_off,
             "billed, $": round(model.billed, 4),

@@ -19,7 +19,7 @@ def hurried(monkeypatch):
 
 def costly(turn):
     """About ten cents at a specialist's prices."""
-    return prose("x" * 40_000) + turn
+    return prose("x" * 30_000) + turn
 
 
 def said(chat, text):

@@ -1,17 +1,22 @@
 """kill -9 and SIGTERM, on the real daemon."""
 
+import asyncio
 import signal
+from dataclasses import replace
 
 import pytest
 
 from agents.pipeline import lifecycle
-from bot.demo.model import answer, tool
+from agents.upkeep.abandoned import close_abandoned_runs
+from bot.demo.model import answer, prose, tool
 from storage import runs, steps, tasks
 from storage.phrases import phrase
 from storage.tasks import Status
 from tests.company import Held, done, step, write
 from tests.processes import processes_under
 from tests.waiting import until
+
+LOOK = "echo looked-$((6*7))"
 
 
 async def test_after_kill_9_nothing_is_left_running_lost_or_paid_for_twice(company):
@@ -44,6 +49,32 @@ async def test_after_kill_9_nothing_is_left_running_lost_or_paid_for_twice(compa
     await company.start()
     await owner.tap(card, "Merge")
     await owner.sees("merged as")
+
+
+async def test_what_several_agents_spent_unseen_by_a_dying_kin_is_booked_once(company):
+    model, frozen = company.model, asyncio.Event()
+    await company.add_project()
+
+    async def long_answer(request):
+        await frozen.wait()
+        return replace(prose("A long thought. " * 2000), pause=asyncio.Event().wait)
+
+    model.always("debugger", lambda asked: long_answer if "looked-42" in asked.text else tool("Bash", command=LOOK))
+    async with company.daemon() as daemon:
+        company.orders(*(step(name, "debugger") for name in "123"))
+        await until(lambda: len(model.asked("debugger")) == 6)
+        daemon.send_signal(signal.SIGSTOP)
+        frozen.set()
+        journals = company.home.root / "journals"
+        await until(lambda: sum(b"A long thought" in one.read_bytes() for one in journals.iterdir()) == 3)
+        daemon.kill()
+        await until(lambda: not processes_under(company.home.root))
+    assert sum((await runs.spent_by_project(company.db, 0)).values()) < model.billed - 2 * min(model.bills[-3:])
+
+    for _ in range(2):
+        await close_abandoned_runs(company.office)
+        assert sum((await runs.spent_by_project(company.db, 0)).values()) == pytest.approx(model.billed, abs=1e-4)
+    assert not journals.exists() and not await runs.still_open(company.db)
 
 
 async def test_sigterm_ends_a_running_gate_and_exits_cleanly(company):

@@ -123,6 +123,16 @@ async def test_cost_adds_up_over_a_kill_and_wrong_list_prices(bench, monkeypatch
     assert bench.spent == pytest.approx(bench.model.billed)
 
 
+async def test_a_stopped_run_is_booked_with_its_web_search_and_the_output_so_far(bench):
+    unfinished = replace(answer(reply="A long reply. " * 2000), pause=asyncio.Event().wait)
+    turns = tool("WebSearch", query="cart totals"), prose("What the search found. " * 500), unfinished
+    running = asyncio.create_task(bench.run(*turns, tools=("WebSearch",)))
+    await until(lambda: bench.heard(Drafted))
+    running.cancel()
+    await asyncio.wait([running])
+    assert len(bench.model.bills) == 3 and bench.spent == pytest.approx(bench.model.billed, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["haiku", "opus"])
 async def test_list_prices_are_the_clis_own(bench, name):
     await bench.run(answer(wrong=1), answer(reply="ok"), model=name)

@@ -1,0 +1,29 @@
+"""The launcher's copy of a CLI's output. It outlives Kin, so what a run spent can be booked after a crash."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agents.engine.cost import Meter
+from agents.engine.protocol import Spent
+from storage.home import Home
+
+
+def journal_folder(home: Home) -> Path:
+    return home.root / "journals"
+
+
+def journal_of_run(home: Home, run_id: int) -> Path:
+    return journal_folder(home) / str(run_id)
+
+
+def spent_in(journal: Path) -> Iterator[Spent]:
+    """At list prices. A run that had not begun has no journal, and one that was killed may end in half a line."""
+    meter = Meter(None)
+    with suppress(FileNotFoundError), journal.open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError):
+                if (message := json.loads(line))["type"] == "stream_event":
+                    yield from meter.read(message["event"])
+    yield from meter.cut_off()
