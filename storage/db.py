@@ -1,27 +1,28 @@
-"""The SQLite connections, the one way to write, and waking whoever waits on a table."""
+"""The SQLite connections, the transaction that every write goes through, and waking whoever waits on a table."""
 
 import asyncio
 import copy
 import json
 import re
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
-import aiosqlite
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from storage.batching import Batches, Connection, OnItsThread
 from storage.phrases import KinError
 from storage.schema import migrate
 
 R = TypeVar("R", bound=BaseModel)
+T = TypeVar("T")
 
 OTHER_PROCESS_POLL = 0.1
 READERS = 3  # So that a long report holds up nobody's /status.
-CROWD_READS = READERS - 1
 KEPT_WAL_BYTES = 16 * 2**20
 _WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
 
@@ -37,7 +38,7 @@ def _column(value: object) -> object:
 class Reader:
     """Queries. Tuples, dicts and records are bound as JSON, and `JSON TEXT` columns come back parsed."""
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
+    def __init__(self, connection: Connection | OnItsThread) -> None:
         self._connection = connection
 
     async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
@@ -57,13 +58,21 @@ class Reader:
 class Tx(Reader):
     """An open write transaction. Nothing but the database may be awaited while it lasts."""
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
+    def __init__(self, connection: Connection | OnItsThread) -> None:
         super().__init__(connection)
         self.written: set[str] = set()
+        self._undone_by: sqlite3.Error | None = None
 
     async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
+        if self._undone_by:  # Whoever caught that error must not go on writing, outside any transaction.
+            raise self._undone_by
         before = self._connection.total_changes
-        rows = await super().rows(sql, *args)
+        try:
+            rows = await super().rows(sql, *args)
+        except sqlite3.Error as error:
+            if not self._connection.in_transaction:  # On a full disk SQLite may roll all of it back.
+                self._undone_by = error
+            raise
         if self._connection.total_changes != before:  # A statement that matched no row wakes nobody.
             self.written.update(_WRITTEN_TABLE.findall(sql))
         return rows
@@ -93,39 +102,75 @@ class Tx(Reader):
         await self.execute("RELEASE attempt")
 
 
+Query = tuple[str, tuple[object, ...]]
+Work = Callable[[Tx], Awaitable[object]]
+
+
+async def _read_each(queries: list[Query], connection: OnItsThread) -> list[object]:
+    outcomes: list[object] = []
+    for sql, args in queries:
+        try:
+            outcomes.append(await Reader(connection).rows(sql, *args))
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
+
+
+async def _write_each(works: list[Work], written: set[str], connection: OnItsThread) -> list[object]:
+    tx, outcomes = Tx(connection), list[object]()
+    for work in works:
+        try:
+            async with tx.attempt():
+                outcome = await work(tx)
+        except sqlite3.OperationalError:  # The disk's trouble, which is everyone's.
+            raise
+        except Exception as error:
+            outcome = error
+        outcomes.append(outcome)
+    written.update(tx.written)
+    return outcomes
+
+
 class Database(Reader):
     """Reads see committed rows only, because they use connections of their own."""
 
-    def __init__(self, readers: Sequence[aiosqlite.Connection], writer: aiosqlite.Connection) -> None:
+    def __init__(self, readers: Sequence[Connection], writer: Connection) -> None:
         super().__init__(readers[0])
-        self._idle_readers = asyncio.LifoQueue[Reader]()
+        self._idle_readers = asyncio.LifoQueue[Connection]()
         for connection in readers:
-            self._idle_readers.put_nowait(Reader(connection))
+            self._idle_readers.put_nowait(connection)
         self._writer = writer
         self._lock = asyncio.Lock()
         self._holder: set[asyncio.Task[Any] | None] = set()
-        self._turn_to_read: AbstractAsyncContextManager[None] = nullcontext()
         self._turn_to_write: AbstractAsyncContextManager[None] = nullcontext()
+        self._reads: Batches[Query] | None = None
+        self._writes = Batches(self._write_batch)
         self._watchers: dict[asyncio.Event, frozenset[str]] = {}
 
     def for_a_crowd(self) -> Self:
         """The same database, for callers that queue among themselves first. Others wait for one such write at most."""
         crowd = copy.copy(self)
-        crowd._turn_to_read, crowd._turn_to_write = asyncio.Semaphore(CROWD_READS), asyncio.Lock()
+        crowd._turn_to_write = asyncio.Lock()
+        crowd._reads, crowd._writes = Batches(crowd._read_batch), Batches(crowd._write_batch)
         return crowd
 
     async def rows(self, sql: str, *args: object) -> list[sqlite3.Row]:
-        async with self._turn_to_read:
-            reader = await self._idle_readers.get()
-            try:
-                return await reader.rows(sql, *args)
-            finally:
-                self._idle_readers.put_nowait(reader)
+        if self._reads:
+            return list(await self._reads.join((sql, args)))
+        async with self._idle_reader() as connection:
+            return await Reader(connection).rows(sql, *args)
+
+    async def write(self, work: Callable[[Tx], Awaitable[T]]) -> T:
+        """A transaction for what a flood repeats. `work` runs on the writer's thread, so it may touch only rows.
+
+        Those that wait together share a commit. Each is still whole or undone, and returns only once it is stored.
+        """
+        self._refuse_second()
+        return cast(T, await self._writes.join(work))
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
-        if asyncio.current_task() in self._holder:
-            raise RuntimeError("A transaction is already open here: pass it on instead of opening another")
+        self._refuse_second()
         async with self._turn_to_write, self._lock:
             self._holder.add(asyncio.current_task())
             tx, committed = Tx(self._writer), set[str]()
@@ -133,7 +178,7 @@ class Database(Reader):
                 await tx.execute("BEGIN IMMEDIATE")
                 yield tx
                 committed = tx.written  # A commit that has been handed over happens even if its caller is cancelled.
-                await self._writer.commit()
+                await tx.execute("COMMIT")
             except BaseException as error:
                 # Statements run in order, so this also undoes a BEGIN that was cancelled while it waited.
                 await asyncio.shield(self._writer.rollback())
@@ -164,6 +209,26 @@ class Database(Reader):
                     changed.set()
             await asyncio.sleep(OTHER_PROCESS_POLL)
 
+    def _refuse_second(self) -> None:
+        if asyncio.current_task() in self._holder:
+            raise RuntimeError("A transaction is already open here: pass it on instead of opening another")
+
+    @asynccontextmanager
+    async def _idle_reader(self) -> AsyncIterator[Connection]:
+        connection = await self._idle_readers.get()
+        try:
+            yield connection
+        finally:
+            self._idle_readers.put_nowait(connection)
+
+    async def _read_batch(self, queries: list[Query]) -> list[object]:
+        async with self._idle_reader() as connection:
+            return await connection.in_one_trip(partial(_read_each, queries))
+
+    async def _write_batch(self, works: list[Work]) -> list[object]:
+        async with self.transaction() as tx:
+            return await self._writer.in_one_trip(partial(_write_each, works, tx.written))
+
     def _wake(self, written: Iterable[str]) -> None:
         for changed, tables in self._watchers.items():
             if not tables.isdisjoint(written):
@@ -173,10 +238,12 @@ class Database(Reader):
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[Database]:
     sqlite3.register_converter("JSON", json.loads)
+    writer, *readers = [_connect(path) for _ in range(1 + READERS)]
     async with AsyncExitStack() as stack:
         try:
             await asyncio.to_thread(migrate, path)
-            writer, *readers = [await stack.enter_async_context(_connect(path)) for _ in range(1 + READERS)]
+            for connection in (writer, *readers):
+                await stack.enter_async_context(connection)
         except (sqlite3.DatabaseError, OSError) as error:
             raise KinError("Cannot open the database {file}: {cause}.", file=path, cause=error) from None
         await writer.execute_fetchall(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
@@ -187,5 +254,6 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
         yield Database(readers, writer)
 
 
-def _connect(path: Path) -> aiosqlite.Connection:
-    return aiosqlite.connect(path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES)
+def _connect(path: Path) -> Connection:
+    connect = partial(sqlite3.connect, path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES)
+    return Connection(connect, iter_chunk_size=64)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from storage.phrases import Phrase, phrase
 from storage.secrets import redact
@@ -40,7 +41,7 @@ def inert(text: str) -> str:
 def keyword_in(text: str, keywords: Iterable[str]) -> str | None:
     """A keyword matches at the start of a word, so `refund` finds `Refunded`."""
     folded = _folded(text)
-    return next((one for one in keywords if re.search(rf"(?<!\w){re.escape(_folded(one))}", folded)), None)
+    return next((one for one in keywords if _keyword(one).search(folded)), None)
 
 
 def flaw(reply: str, public: str, secrets: Iterable[str]) -> Phrase | None:
@@ -67,6 +68,11 @@ def marks(reply: str, shown: str) -> list[str]:
 
 def _found(pattern: re.Pattern[str], text: str) -> set[str]:
     return {re.sub(r"^(https?://)?(www\.)?", "", one).rstrip("/.,;:!?)]»\"'") for one in pattern.findall(text)}
+
+
+@lru_cache(maxsize=2048)
+def _keyword(keyword: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(_folded(keyword))}")
 
 
 def _folded(text: str) -> str:

@@ -29,7 +29,7 @@ from storage.phrases import KinError, Phrase, phrase
 from storage.sealing import unseal
 from storage.secrets import Secrets
 
-UPDATES_A_TRANSACTION = 5  # Few, because the owner's commands queue for the same writer.
+UPDATES_A_TRANSACTION = 25  # Some 10 ms, because the owner's commands queue for the same writer.
 DOWNLOADS_AT_ONCE = 4
 _PICTURES = ("image/jpeg", "image/png", "image/webp")
 
@@ -101,13 +101,7 @@ class Switchboard:
     async def _read_mail(self) -> None:
         """The bots take turns. Each handled update is a write to the inbox, which brings the next turn."""
         for bot in await desks.bots_with_mail(self._db):
-            async with self._db.transaction() as tx:
-                arrivals = await inbox.unhandled(tx, bot.channel, UPDATES_A_TRANSACTION)
-                updates = [parse(arrival.raw) for arrival in arrivals]
-                for arrival, update in zip(arrivals, updates, strict=True):
-                    await _handle(tx, bot, update)
-                    await inbox.handled(tx, arrival.id)
-            for update in updates:
+            for update in await self._db.write(partial(_read, bot)):
                 if isinstance(update, Tapped) and (line := self._lines.get(bot.id)):
                     self._tasks.create_task(line.answer_tap(update.query_id))
 
@@ -134,6 +128,15 @@ class Switchboard:
 
 async def _no_home() -> None:
     return None
+
+
+async def _read(bot: ClientBot, tx: Tx) -> list[Written | Tapped | Other]:
+    arrivals = await inbox.unhandled(tx, bot.channel, UPDATES_A_TRANSACTION)
+    updates = [parse(arrival.raw) for arrival in arrivals]
+    for arrival, update in zip(arrivals, updates, strict=True):
+        await _handle(tx, bot, update)
+        await inbox.handled(tx, arrival.id)
+    return updates
 
 
 async def _handle(tx: Tx, bot: ClientBot, update: Written | Tapped | Other) -> None:
