@@ -13,6 +13,7 @@ from storage.db import Reader
 from storage.people import Person
 from storage.phrases import KinError
 from storage.record import Record
+from storage.scopes import Scope
 
 MOST_DAYS = 3660
 DAY = timedelta(days=1)
@@ -57,10 +58,7 @@ async def cost_report(
     else:
         start, end = read_period(period, now)
     since, until = start.timestamp(), end.timestamp()
-    days = [start.date() + DAY * passed for passed in range((end.date() - start.date()).days + 1)]
-    days = days[:1] + [day for day in days[1:] if _midnight(day, now) < end]
-    moments = [since, *(_midnight(day, now).timestamp() for day in days[1:]), until]
-    spent, daily = await costs.spending(db, projects, since, until), await costs.between(db, projects, moments)
+    spent = await costs.spending(db, projects, since, until)
     return CostReport(
         project=projects[0] if project and projects else None,
         since=since,
@@ -73,8 +71,18 @@ async def cost_report(
         by_project=_shares(spent, lambda one: one.project),
         by_role=_shares(spent, lambda one: one.role),
         by_model=_shares(spent, lambda one: one.model),
-        by_day=tuple(Day(day=day, usd=usd) for day, usd in zip(days, daily, strict=True)),
+        by_day=await _days(db, projects, start, end),
     )
+
+
+async def _days(db: Reader, projects: Scope, start: datetime, end: datetime) -> tuple[Day, ...]:
+    """The period may begin in the middle of a day. It ends at a midnight, or now."""
+    last = max(end - timedelta.resolution, start).toordinal()
+    days = list(map(date.fromordinal, range(start.toordinal(), last + 2)))
+    midnights = [_midnight(day, start).timestamp() for day in days[1:]]
+    first = await costs.between(db, projects, start.timestamp(), midnights[0])
+    daily = zip(days, [first, *await costs.by_day(db, projects, midnights)], strict=False)
+    return tuple(Day(day=day, usd=usd) for day, usd in daily)
 
 
 def read_period(period: str, now: datetime) -> tuple[datetime, datetime]:

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from statistics import fmean, median
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from agents.costs import read_period
+from agents.departments import Department
 from agents.team.roles import Writes
 from agents.team.roster import Rosters
 from agents.views import scope
-from storage import quality
-from storage.db import Reader
+from agents.workers import keep_up
+from storage import quality, state
+from storage.db import Database, Reader
 from storage.people import Person
 from storage.quality import Verdicts
 from storage.record import Record
 
 MOST_ROUNDS = 4
+CURSOR = "quality.judged"
+BATCH = 100
 
 
 class Failures(Record):
@@ -39,28 +43,45 @@ class QualityReport(Record):
     longest_seconds: float | None
 
 
+def quality_department(db: Database, rosters: Rosters) -> Department:
+    return Department(workers=(partial(keep_up, db, ["checks"], partial(judge_checks, db, rosters)),))
+
+
+async def judge_checks(db: Database, rosters: Rosters) -> None:
+    """Gives each new check to the role and model whose work it was."""
+    while batch := await quality.checks_after(db, await state.get(db, CURSOR) or 0, BATCH):
+        coders = {project: _coders(rosters, project) for project in {project for _, project in batch}}
+        async with db.transaction() as tx:
+            for check_id, project in batch:
+                await quality.add_verdict(tx, check_id, coders[project])
+            await state.put(tx, CURSOR, batch[-1][0])
+
+
+def _coders(rosters: Rosters, project: str | None) -> list[str]:
+    return [name for name, role in rosters.of(project).roles.items() if role.writes is Writes.CODE]
+
+
 async def quality_report(
-    db: Reader, rosters: Rosters, person: Person, zone: ZoneInfo, period: str = "30d", project: str | None = None
+    db: Reader, person: Person, zone: ZoneInfo, period: str = "30d", project: str | None = None
 ) -> QualityReport:
-    projects, now = await scope(db, person, project), datetime.now(zone)
-    everything = period.strip().lower() == "all"
-    since, until = (0.0, now.timestamp()) if everything else (end.timestamp() for end in read_period(period, now))
-    roles = rosters.of(projects[0] if project and projects else None).roles
-    coders = [name for name, role in roles.items() if role.writes is Writes.CODE]
-    verdicts = await quality.verdicts(db, projects, since, until, coders)
-    merges = await quality.merges(db, projects, since, until)
-    seconds, rounds = [took for took, _ in merges], [sent_back + 1 for _, sent_back in merges]
-    spread = Counter(min(count, MOST_ROUNDS) for count in rounds)
+    projects, span = await scope(db, person, project), None
+    if period.strip().lower() != "all":
+        start, end = read_period(period, datetime.now(zone))
+        span = start.timestamp(), end.timestamp()
+    verdicts, merges = await quality.verdicts(db, projects, span), await quality.merges(db, projects, span)
+    merged, spread = sum(merges.by_rounds.values()), [0] * MOST_ROUNDS
+    for rounds, count in merges.by_rounds.items():
+        spread[min(rounds, MOST_ROUNDS) - 1] += count
     return QualityReport(
         checks=sum(one.checks for one in verdicts),
         failed=sum(one.failed for one in verdicts),
         by_role=_failures(verdicts, lambda one: one.role),
         by_model=_failures(verdicts, lambda one: one.model),
-        merged=len(merges),
-        mean_rounds=fmean(rounds) if merges else None,
-        by_rounds=tuple(spread[count] for count in range(1, MOST_ROUNDS + 1)),
-        median_seconds=median(seconds) if merges else None,
-        longest_seconds=max(seconds, default=None),
+        merged=merged,
+        mean_rounds=sum(rounds * count for rounds, count in merges.by_rounds.items()) / merged if merged else None,
+        by_rounds=tuple(spread),
+        median_seconds=merges.median_seconds,
+        longest_seconds=merges.longest_seconds,
     )
 
 

@@ -10,6 +10,7 @@ from agents.search import excerpt
 from storage import (
     approvals,
     checks,
+    costs,
     documents,
     issues,
     projects,
@@ -154,9 +155,9 @@ async def task_page(
         offset=offset,
     )
     listed = []
-    for task_id in ids:
-        matched = await excerpt(db, found[task_id], query) if found else ""
-        listed.append(ListedTask(**dict(task_line(await tasks.get(db, task_id))), excerpt=matched))
+    for task in await tasks.these(db, ids):
+        matched = await excerpt(db, found[task.id], query) if found else ""
+        listed.append(ListedTask(**dict(task_line(task)), excerpt=matched))
     return TaskPage(tasks=tuple(listed), total=total)
 
 
@@ -247,7 +248,7 @@ async def read_diff(db: Reader, home: Home, person: Person, task_id: str, step: 
 
 
 async def portfolio(db: Reader, person: Person) -> Portfolio:
-    spent = await runs.spent_by_project(db, time.time() - WEEK)
+    spent = await costs.by_project(db, time.time() - WEEK)
     groups: dict[tuple[str | None, str], list[TaskLine]] = defaultdict(list)
     for task in await tasks.in_status(db, OPEN):
         groups[task.project_id, _group(task) if task.project_id else ""].append(task_line(task))

@@ -6,6 +6,7 @@ from enum import StrEnum
 from storage.db import Reader, Tx
 from storage.phrases import NotFound
 from storage.record import Record
+from storage.scopes import Scope, within
 
 
 class Stage(StrEnum):
@@ -77,12 +78,10 @@ async def change(tx: Tx, note_id: int, **fields: object) -> None:
     await tx.update("notes", note_id, **fields)
 
 
-async def found(
-    db: Reader, projects: tuple[str, ...] | None, search: Search, limit: int, offset: int
-) -> list[BacklogNote]:
+async def found(db: Reader, projects: Scope, search: Search, limit: int, offset: int) -> list[BacklogNote]:
     return await db.all(
         BacklogNote,
-        f"{_SELECT} WHERE (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1)))"
+        f"{_SELECT} WHERE {within(projects)}"
         " AND status IN (SELECT value FROM json_each(?2))"
         " AND NOT EXISTS (SELECT 1 FROM json_each(?3) WHERE value NOT IN (SELECT value FROM json_each(tags)))"
         " AND NOT EXISTS (SELECT 1 FROM json_each(?4) WHERE NOT instr(stems, ' ' || value))"

@@ -10,6 +10,7 @@ from storage.home import Home
 from storage.outbox import Address
 from storage.phrases import NotFound
 from storage.record import Record
+from storage.scopes import Scope, within
 
 
 class Standing(StrEnum):
@@ -112,11 +113,10 @@ async def spend(tx: Tx, conversation_id: int, usd: float) -> None:
     await tx.execute("UPDATE conversations SET usd = usd + ? WHERE id = ?", usd, conversation_id)
 
 
-async def newest(db: Reader, projects: tuple[str, ...] | None, limit: int, offset: int) -> list[Conversation]:
+async def newest(db: Reader, projects: Scope, limit: int, offset: int) -> list[Conversation]:
     return await db.all(
         Conversation,
-        "SELECT * FROM conversations WHERE ?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))"
-        " ORDER BY active_at DESC LIMIT ?2 OFFSET ?3",
+        f"SELECT * FROM conversations WHERE {within(projects)} ORDER BY active_at DESC LIMIT ?2 OFFSET ?3",
         projects,
         limit,
         offset,

@@ -12,6 +12,7 @@ from storage.outbox import Address
 from storage.people import KIN
 from storage.phrases import NotFound, Phrase
 from storage.record import Record
+from storage.scopes import Scope, within
 
 
 class State(StrEnum):
@@ -99,11 +100,10 @@ async def approved(db: Reader, project_id: str | None = None) -> list[Deploy]:
     return sorted(await in_state(db, APPROVED, project_id), key=lambda deploy: deploy.state is State.QUEUED)
 
 
-async def newest(db: Reader, projects: tuple[str, ...] | None, limit: int, offset: int = 0) -> list[Deploy]:
+async def newest(db: Reader, projects: Scope, limit: int, offset: int = 0) -> list[Deploy]:
     return await db.all(
         Deploy,
-        "SELECT * FROM deploys WHERE ?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))"
-        " ORDER BY id DESC LIMIT ?2 OFFSET ?3",
+        f"SELECT * FROM deploys WHERE {within(projects)} ORDER BY id DESC LIMIT ?2 OFFSET ?3",
         projects,
         limit,
         offset,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from storage.approvals import Approval
 from storage.db import Reader
+from storage.scopes import Scope, within
 
 ROLES = ("support", "support_guard", "reply_guard", "ticket_match")
 
@@ -49,15 +50,15 @@ async def pending_counts(db: Reader, kinds: Iterable[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in rows}
 
 
-async def least_shown(db: Reader, kinds: Iterable[str], projects: tuple[str, ...] | None, limit: int) -> list[Approval]:
+async def least_shown(db: Reader, kinds: Iterable[str], projects: Scope, limit: int) -> list[Approval]:
     """One pending approval a card: first those that never had one, then those shown longest ago."""
     return await db.all(
         Approval,
-        "SELECT * FROM approvals WHERE state = 'pending' AND kind IN (SELECT value FROM json_each(?1))"
-        " AND (?2 IS NULL OR project_id IN (SELECT value FROM json_each(?2))) GROUP BY slot"
+        "SELECT * FROM approvals WHERE state = 'pending' AND kind IN (SELECT value FROM json_each(?2))"
+        f" AND {within(projects)} GROUP BY slot"
         " ORDER BY (SELECT max(id) FROM outbox WHERE outbox.slot = approvals.slot AND NOT collapsed), id LIMIT ?3",
-        tuple(kinds),
         projects,
+        tuple(kinds),
         limit,
     )
 

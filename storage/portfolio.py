@@ -2,9 +2,9 @@
 
 from storage.db import Reader
 from storage.record import Record
+from storage.scopes import Scope, within
 from storage.tasks import ENDED, Source, Status
 
-_VISIBLE = "(?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1)))"
 _OPEN = "status IN (SELECT value FROM json_each(?2))"
 _OPEN_STATUSES = tuple(status for status in Status if status not in ENDED)
 
@@ -18,13 +18,13 @@ class Glance(Record):
 
 
 async def tasks_that_matter(
-    db: Reader, visible: tuple[str, ...] | None, named: tuple[str, ...], project_id: str | None, limit: int
+    db: Reader, visible: Scope, named: tuple[str, ...], project_id: str | None, limit: int
 ) -> list[Glance]:
     """The named ones; then open ones, by project, need of a person, urgency and age; then the last to end."""
     sql = f"""
     WITH named AS (SELECT value FROM json_each(?3))
     SELECT id, title, status, source, EXISTS (SELECT 1 FROM waits WHERE task_id = tasks.id) AS waiting FROM tasks
-    WHERE {_VISIBLE} AND ({_OPEN} OR id IN named
+    WHERE {within(visible)} AND ({_OPEN} OR id IN named
         OR id IN (SELECT id FROM tasks WHERE finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 5))
     ORDER BY id IN named DESC, {_OPEN} DESC, coalesce(project_id = ?4, 0) DESC,
         CASE WHEN status IN ('ready', 'failed', 'plan_review') THEN 0 WHEN status = 'draft' THEN 3
@@ -34,5 +34,7 @@ async def tasks_that_matter(
     return await db.all(Glance, sql, visible, _OPEN_STATUSES, named, project_id, limit)
 
 
-async def open_count(db: Reader, visible: tuple[str, ...] | None) -> int:
-    return int(await db.value(f"SELECT count(*) FROM tasks WHERE {_VISIBLE} AND {_OPEN}", visible, _OPEN_STATUSES))
+async def open_count(db: Reader, visible: Scope) -> int:
+    return int(
+        await db.value(f"SELECT count(*) FROM tasks WHERE {within(visible)} AND {_OPEN}", visible, _OPEN_STATUSES)
+    )

@@ -2,6 +2,7 @@
 
 from storage.db import Reader
 from storage.record import Record
+from storage.scopes import Scope, within
 from storage.steps import StepStatus
 
 
@@ -11,9 +12,9 @@ class Stride(Record):
     status: StepStatus
 
 
-async def of_open_tasks(db: Reader, projects: tuple[str, ...] | None) -> list[Stride]:
-    sql = """SELECT task_id, json_extract(spec, '$.role') AS role, steps.status
+async def of_open_tasks(db: Reader, projects: Scope) -> list[Stride]:
+    sql = f"""SELECT task_id, json_extract(spec, '$.role') AS role, steps.status
              FROM tasks CROSS JOIN steps ON task_id = tasks.id
              WHERE tasks.status IN ('plan_review', 'queued', 'running', 'checking', 'ready', 'merging', 'failed')
-             AND NOT replaced AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY steps.id"""
+             AND NOT replaced AND {within(projects)} ORDER BY steps.id"""
     return await db.all(Stride, sql, projects)

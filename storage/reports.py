@@ -7,6 +7,7 @@ from storage.db import Reader, Tx
 from storage.outbox import Address
 from storage.phrases import NotFound, Phrase
 from storage.record import Record
+from storage.scopes import Scope, within
 from storage.waits import Reason
 
 
@@ -132,11 +133,10 @@ async def with_sessions(db: Reader) -> list[Analysis]:
     return await db.all(Analysis, f"{_SELECT} WHERE ended_at IS NOT NULL AND session IS NOT NULL")
 
 
-async def newest(db: Reader, projects: tuple[str, ...] | None, limit: int, offset: int) -> list[Analysis]:
+async def newest(db: Reader, projects: Scope, limit: int, offset: int) -> list[Analysis]:
     return await db.all(
         Analysis,
-        f"{_SELECT} WHERE status != 'skipped'"
-        " AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY id DESC LIMIT ?2 OFFSET ?3",
+        f"{_SELECT} WHERE status != 'skipped' AND {within(projects)} ORDER BY id DESC LIMIT ?2 OFFSET ?3",
         projects,
         limit,
         offset,

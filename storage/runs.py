@@ -64,11 +64,6 @@ async def of_task(db: Reader, task_id: str) -> list[Run]:
     return await db.all(Run, "SELECT * FROM runs WHERE task_id = ? ORDER BY id", task_id)
 
 
-async def spent_by_project(db: Reader, since: float) -> dict[str | None, float]:
-    sql = "SELECT project_id, sum(usd) FROM runs INDEXED BY runs_by_time WHERE started_at >= ? GROUP BY project_id"
-    return {row[0]: row[1] for row in await db.rows(sql, since)}
-
-
 async def usual_step_cost(db: Reader, project_id: str | None) -> dict[str, float]:
     """What a step of each role cost on average, over the project's latest runs."""
     rows = await db.rows(

@@ -7,6 +7,7 @@ from storage.db import Reader, Tx
 from storage.phrases import KinError, NotFound, Phrase
 from storage.record import Record
 from storage.reports import Depth, Focus
+from storage.scopes import Scope, within
 
 
 class Act(StrEnum):
@@ -93,12 +94,8 @@ async def get(db: Reader, key: int | str) -> Schedule:
     return found[0]
 
 
-async def listed(
-    db: Reader, projects: tuple[str, ...] | None = None, limit: int = -1, offset: int = 0
-) -> list[Schedule]:
-    sql = (
-        f"{_SELECT} AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY id LIMIT ?2 OFFSET ?3"
-    )
+async def listed(db: Reader, projects: Scope = None, limit: int = -1, offset: int = 0) -> list[Schedule]:
+    sql = f"{_SELECT} AND {within(projects)} ORDER BY id LIMIT ?2 OFFSET ?3"
     return await db.all(Schedule, sql, projects, limit, offset)
 
 

@@ -1,7 +1,7 @@
 """Tasks, and which of them wait for which."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +12,7 @@ from storage.db import Reader, Tx
 from storage.outbox import OWNER, Address
 from storage.phrases import NotFound
 from storage.record import Record
+from storage.scopes import Scope, within
 from storage.steps import Note
 from storage.waits import Reason
 
@@ -163,24 +164,14 @@ async def in_status(db: Reader, statuses: Iterable[Status]) -> list[Task]:
     return await db.all(Task, sql, tuple(statuses))
 
 
-async def newest(
-    db: Reader,
-    *,
-    projects: tuple[str, ...] | None = None,
-    status: Status | None = None,
-    limit: int = 20,
-    offset: int = 0,
-) -> list[Task]:
-    """`projects` None means all of them, and work that belongs to none."""
-    filters: dict[str, object] = {"1 = ?": 1}
-    if projects is not None and len(projects) == 1:
-        filters["project_id = ?"] = projects[0]
-    elif projects is not None:
-        filters["project_id IN (SELECT value FROM json_each(?))"] = projects
-    if status:
-        filters["status = ?"] = status
-    sql = f"{_SELECT} WHERE {' AND '.join(filters)} ORDER BY created_at DESC LIMIT ? OFFSET ?"
-    return await db.all(Task, sql, *filters.values(), limit, offset)
+async def these(db: Reader, task_ids: Sequence[str]) -> list[Task]:
+    """In the order given."""
+    found = await db.all(Task, f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))", task_ids)
+    return sorted(found, key=lambda task: task_ids.index(task.id))
+
+
+async def newest(db: Reader, *, projects: Scope = None, limit: int = 20) -> list[Task]:
+    return await db.all(Task, f"{_SELECT} WHERE {within(projects)} ORDER BY created_at DESC LIMIT ?", projects, limit)
 
 
 async def children(db: Reader, parent_id: str) -> list[Task]:

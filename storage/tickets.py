@@ -8,6 +8,7 @@ from pathlib import Path
 from storage.db import Reader, Tx
 from storage.phrases import Phrase
 from storage.record import Record
+from storage.scopes import Scope, within
 
 
 class Stage(StrEnum):
@@ -77,13 +78,11 @@ async def of_conversation(db: Reader, conversation_id: int) -> list[Ticket]:
     return await db.all(Ticket, "SELECT * FROM tickets WHERE conversation_id = ? ORDER BY id", conversation_id)
 
 
-async def newest(
-    db: Reader, projects: tuple[str, ...] | None, stages: Iterable[Stage], limit: int, offset: int = 0
-) -> list[Ticket]:
+async def newest(db: Reader, projects: Scope, stages: Iterable[Stage], limit: int, offset: int = 0) -> list[Ticket]:
     return await db.all(
         Ticket,
         "SELECT * FROM tickets WHERE stage IN (SELECT value FROM json_each(?2))"
-        " AND (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) ORDER BY id DESC LIMIT ?3 OFFSET ?4",
+        f" AND {within(projects)} ORDER BY id DESC LIMIT ?3 OFFSET ?4",
         projects,
         tuple(stages),
         limit,

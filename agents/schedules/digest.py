@@ -7,7 +7,7 @@ from agents.budgets import WARN_AT, BudgetView, budget_view
 from agents.rights import Right, may
 from agents.schedules.views import run_view
 from agents.views import TaskLine, scope, task_line
-from storage import projects, runs, schedules, task_news, tasks
+from storage import costs, projects, schedules, task_news, tasks
 from storage.approvals import Approval
 from storage.db import Reader
 from storage.people import Person
@@ -79,7 +79,7 @@ async def digest(
     until = until or time.time()
     since = since or until - DAY
     shown = await scope(db, person, project_id)
-    spent = await runs.spent_by_project(db, since)
+    spent = await costs.by_project(db, since)
     return Digest(
         project=project_id,
         since=since,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from agents.access import LINK_MINUTES
 from agents.office import Office
+from agents.quality import quality_department
 from bot.dashboard.links import sign_in_link
 from bot.dashboard.polling import Polling
 from bot.dashboard.service import serve_dashboard
@@ -35,4 +36,8 @@ def dashboard_part(office: Office, chat: Callable[[], Chat]) -> Part:
             return said
         return phrase("{link}\nIt opens only on Kin's machine, until the setting dashboard_url is set.", link=said)
 
-    return Part(services=[service], commands=[Command("open", phrase("Sign in to the dashboard"), open_dashboard)])
+    return Part(
+        departments=[quality_department(office.db, office.rosters)],
+        services=[service],
+        commands=[Command("open", phrase("Sign in to the dashboard"), open_dashboard)],
+    )

@@ -1,5 +1,8 @@
 """Costs by period and the search over tasks, with each person's rights."""
 
+import random
+import time
+from collections import Counter
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -8,7 +11,7 @@ import pytest
 from agents.costs import cost_report, read_period
 from agents.search import catch_up
 from agents.views import task_page
-from storage import events, projects, tasks
+from storage import costs, events, projects, runs, tasks
 from storage.people import LOCAL, Person, Standing
 from storage.phrases import Forbidden, KinError
 from storage.project_settings import ProjectSettings
@@ -16,6 +19,7 @@ from storage.tasks import NewTask
 
 BERLIN = ZoneInfo("Europe/Berlin")
 VIEWER = Person(id=5, name="V", role=Standing.VIEWER, projects=("shop",))
+NOBODY = Person(id=6, name="N", role=Standing.VIEWER, projects=())
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +52,24 @@ async def test_costs_fall_on_the_owners_days_across_a_clock_change(db):
         await cost_report(db, VIEWER, BERLIN, "7d", "vault")
 
 
+async def test_the_totals_of_all_time_follow_each_run_to_its_models_full_name(db):
+    chance = random.Random(1)
+    async with db.transaction() as tx:
+        for number in range(1, 61):
+            whose = {"role": chance.choice(["pm", "tester"]), "project_id": chance.choice(["shop", "vault", None])}
+            await runs.begin(tx, **whose, model="opus", allowance=5)
+            for run_id in chance.choices(range(1, number + 1), k=3):
+                await runs.spend(tx, run_id, chance.randint(-1, 9), (1, 2, 3), chance.choice(["", "opus-5"]))
+        await tx.insert("runs", role="pm", model="opus-5", allowance=5, started_at=time.time() + 3600)
+    until = time.time()
+    for projects_seen in (None, ("shop",), ()):
+        read = Counter(await costs.spending(db, projects_seen, 0, until))
+        added_up = Counter(await costs.spending(db, projects_seen, 0, until + 7200))
+        differing = {(one.project, one.role, one.model) for one in (read - added_up) + (added_up - read)}
+        assert differing == ({(None, "pm", "opus-5")} if projects_seen is None else set())
+        assert bool(read) is (projects_seen != ())
+
+
 def test_periods_are_read_as_people_write_them():
     now = datetime(2026, 1, 2, 10, tzinfo=BERLIN)
     starts = {"Today": "01-02 00", "7 d": "12-26 10", "last month": "12-01 00", "year": "01-01 00", "24h": "01-01 10"}
@@ -77,7 +99,8 @@ async def test_search_finds_word_forms_in_briefs_and_transcripts_within_a_person
     assert await found("coupon", VIEWER) == [("SHOP-2", ""), ("SHOP-1", "The coupon cache is stale")]
     assert await found("корзину") == [("SHOP-1", "Корзина тормозит")]
     assert [task_id for task_id, _ in await found('stale OR "coupons*')] == ["SHOP-1"]
-    assert await found("*) -") == []
+    assert await found("*) -") == await found(b"shop".hex()) == await found("coupon", NOBODY) == []
+    assert [task_id for task_id, _ in await found("rota")] == ["VAULT-1"]
     async with db.transaction() as tx:
         await tx.execute("DELETE FROM events WHERE run_id = 1")
     assert await found("stale") == []

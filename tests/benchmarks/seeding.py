@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from agents.departments import CURSOR as FOLLOWED
 from agents.pipeline import lifecycle
+from agents.quality import judge_checks
 from agents.search import CURSOR as INDEXED
 from agents.search import catch_up
 from storage import events, memory, messages, state, tasks
@@ -48,6 +49,7 @@ async def seed(office, size, transcripts=True):
     sayings = [" ".join(chance.choices(WORDS, k=10) + ["test"] * (number % 2)) for number in range(5000)]
     await asyncio.to_thread(_fill, office.home, size, sayings, chance, transcripts)
     await catch_up(office.db)
+    await judge_checks(office.db, office.rosters)
     async with office.db.transaction() as tx:
         for task in (await tasks.in_status(tx, [tasks.Status.RUNNING]))[: size.projects // 4]:
             await lifecycle.offer_start(tx, task, shown=False)
@@ -119,8 +121,9 @@ def _add_events(db, size, sayings, now):
         ((now, size.task(n // EVENTS_A_TASK), sayings[n % 5000]) for n in range(size.tasks * EVENTS_A_TASK)),
     )
     db.execute(
-        "INSERT INTO transcript_index (rowid, body, task_id)"
-        " SELECT id, json_extract(data, '$.text'), task_id FROM events"
+        "INSERT INTO transcript_index (rowid, body, task_id, project)"
+        " SELECT events.id, json_extract(data, '$.text'), task_id, hex(tasks.project_id)"
+        " FROM events CROSS JOIN tasks ON tasks.id = task_id"
     )
     db.execute("INSERT INTO state SELECT ?, max(id) FROM events", [INDEXED])
     for kind in ("task.opened", "task.steered"):

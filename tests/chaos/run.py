@@ -13,7 +13,7 @@ import sys
 import time
 from collections import Counter
 
-from storage import approvals, events, messages, runs, tasks
+from storage import approvals, costs, events, messages, tasks
 from storage.tasks import Status
 from tests.chaos.load import Model, People
 from tests.clients import connect
@@ -132,7 +132,7 @@ class Chaos:
 
     async def audit_cost(self, kills):
         model = self.company.model
-        unbooked = model.billed - sum((await runs.spent_by_project(self.db, 0)).values())
+        unbooked = model.billed - sum((await costs.by_project(self.db, 0)).values())
         cut_off = await self.db.value("SELECT count(*) FROM runs WHERE ending IN ('interrupted', 'stopped')")
         assert abs(unbooked) <= kills * statistics.mean(model.bills), "the cost adds up, within one request a kill"
         return {

@@ -9,7 +9,7 @@ import pytest
 from agents.pipeline import lifecycle
 from agents.upkeep.abandoned import close_abandoned_runs
 from bot.demo.model import answer, prose, tool
-from storage import runs, steps, tasks
+from storage import costs, runs, steps, tasks
 from storage.phrases import phrase
 from storage.tasks import Status
 from tests.company import Held, done, step, write
@@ -43,7 +43,7 @@ async def test_after_kill_9_nothing_is_left_running_lost_or_paid_for_twice(compa
     resumed = model.asked("backend_dev")[-1]
     assert "You were interrupted" in resumed.text and "half.txt" in str(resumed.body)
     assert [file.path for file in (await company.reaches("ready")).check.files] == ["begun", "half.txt"]
-    assert sum((await runs.spent_by_project(company.db, 0)).values()) == pytest.approx(model.billed)
+    assert sum((await costs.by_project(company.db, 0)).values()) == pytest.approx(model.billed)
 
     await company.stop()
     await company.start()
@@ -69,11 +69,11 @@ async def test_what_several_agents_spent_unseen_by_a_dying_kin_is_booked_once(co
         await until(lambda: sum(b"A long thought" in one.read_bytes() for one in journals.iterdir()) == 3)
         daemon.kill()
         await until(lambda: not processes_under(company.home.root))
-    assert sum((await runs.spent_by_project(company.db, 0)).values()) < model.billed - 2 * min(model.bills[-3:])
+    assert sum((await costs.by_project(company.db, 0)).values()) < model.billed - 2 * min(model.bills[-3:])
 
     for _ in range(2):
         await close_abandoned_runs(company.office)
-        assert sum((await runs.spent_by_project(company.db, 0)).values()) == pytest.approx(model.billed, abs=1e-4)
+        assert sum((await costs.by_project(company.db, 0)).values()) == pytest.approx(model.billed, abs=1e-4)
     assert not journals.exists() and not await runs.still_open(company.db)
 
 

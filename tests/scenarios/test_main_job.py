@@ -6,7 +6,7 @@ import pytest
 
 from bot.demo import shop
 from bot.demo.model import answer, prose
-from storage import memory, runs
+from storage import costs, memory, runs
 from tests.company import SHOP_GATES, Held, done, fix_cart, kin, step
 from tests.waiting import until
 
@@ -54,7 +54,7 @@ async def test_a_complaint_becomes_one_checked_commit_on_the_base_branch(company
     made = await runs.of_task(company.db, "SHOP-1")
     assert [run.role for run in made] == ["pm", "debugger", "tester", "backend_dev", "wrap_up"]
     assert all(run.usd > 0 and run.input_tokens and run.output_tokens and run.ended_at for run in made)
-    assert sum((await runs.spent_by_project(company.db, 0)).values()) == pytest.approx(model.billed)
+    assert sum((await costs.by_project(company.db, 0)).values()) == pytest.approx(model.billed)
 
 
 async def test_one_card_shows_progress_in_place_and_commands_do_not_wait_for_the_model(company):

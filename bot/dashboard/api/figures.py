@@ -42,4 +42,4 @@ async def read_limits(me: Me) -> LimitsView:
 @router.get("/quality")
 async def read_quality(me: Me, period: Period = "30d", project: str | None = None) -> QualityReport:
     with blaming("period"):
-        return await quality_report(me.db, me.office.rosters, me.person, me.zone, period, project)
+        return await quality_report(me.db, me.person, me.zone, period, project)
