@@ -1,8 +1,9 @@
 """The owner's `after_task` command: after a merge, on the merged commit, outside the sandbox, at most once."""
 
-from agents.deploys.stage import merged_site, stage, trouble
+from agents.deploys.stage import merged_site, stage
 from agents.failures import explained
 from agents.office import Office
+from agents.pipeline.evidence import trouble
 from agents.process.command import run_trusted
 from storage import hooks, outbox, projects
 from storage.db import Tx

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.deploys import offers, shipping
-from agents.deploys.stage import clear, merged_site, stage, trouble
+from agents.deploys.stage import merged_site, stage
 from agents.failures import explained
 from agents.office import Office
+from agents.pipeline.evidence import trouble
 from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.site import Site
 from agents.process.command import Finished, run_trusted
@@ -92,7 +93,7 @@ class _Rollout:
         unchecked = () if self.site.project.settings.health_check else (phrase("No health check is set."),)
         # The release before this one stays, since a rollback may point back at its files.
         with suppress(KinError, OSError):
-            await clear(self.site, keep={str(one.id) for one in (self.deploy, self.before) if one})
+            await self.site.clear(keep={str(one.id) for one in (self.deploy, self.before) if one})
         async with self.office.db.transaction() as tx:
             await offers.finish(tx, await _current(tx, self.deploy.id), State.HEALTHY, *unchecked)
             await shipping.announce(tx, self.deploy, carried)

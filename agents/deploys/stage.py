@@ -1,15 +1,12 @@
 """A clean worktree of one merged commit, ready for a command that runs with the owner's rights."""
 
-from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
 from agents.office import Office
-from agents.pipeline.evidence import excerpt
-from agents.pipeline.site import Site, project_site, worktrees_of
-from agents.process.command import Finished
+from agents.pipeline.evidence import command_failed
+from agents.pipeline.site import Site, project_site
 from agents.process.sandbox import sandbox_problem
-from storage.phrases import KinError
 from storage.projects import Project
 
 
@@ -23,21 +20,11 @@ async def merged_site(office: Office, project: Project, purpose: str) -> Site:
 async def stage(site: Site, name: str, commit: str, log: Path) -> Path:
     """Safe to repeat. Setup stays in the sandbox wherever there is one."""
     worktree = site.worktree(name)
+    await site.repository.fetch_large_files(site.project.branch, commit)
     await worktree.show(commit)
     if site.project.settings.setup and site.policy.enforced and await sandbox_problem():
         site = replace(site, policy=replace(site.policy, enforced=False))
     setup = await site.set_up(worktree, log, pristine=True)
     if setup and not setup.ok:
-        raise KinError("The project's {name} command failed:\n{output}", name="setup", output=trouble(setup))
+        raise command_failed("setup", setup)
     return worktree.path
-
-
-async def clear(site: Site, keep: Container[str]) -> None:
-    for path in list(worktrees_of(site.home, site.name).glob("*")):
-        if path.is_dir() and path.name not in keep:
-            await site.worktree(path.name).remove()
-
-
-def trouble(finished: Finished) -> str:
-    ending = f"(stopped after {finished.seconds:.0f} s)" if finished.timed_out else f"(exit code {finished.code})"
-    return f"{excerpt(finished.tail)}\n{ending}".strip()

@@ -8,6 +8,7 @@ from agents.deploys import offers
 from agents.deploys.hook import drop_hooks, note_hook, run_hook
 from agents.deploys.running import run_deploy
 from agents.deploys.stage import merged_site
+from agents.failures import explained
 from agents.office import Office
 from agents.rights import Right, may
 from agents.workers import Jobs, Worker, keep_running
@@ -15,7 +16,7 @@ from storage import deploys, hooks, people
 from storage.db import Tx
 from storage.deploys import Deploy, State
 from storage.events import Event
-from storage.phrases import KinError, phrase
+from storage.phrases import phrase
 
 
 class _Turn(NamedTuple):
@@ -78,9 +79,10 @@ async def _offers_due(office: Office, running: frozenset[int]) -> dict[int, Work
 async def _offer(office: Office, deploy: Deploy) -> None:
     try:
         commit = await newest_commit(office, deploy.project_id)
-    except KinError as error:
+    except Exception as error:
+        why = explained(error, f"The offer of deploy {deploy.id}")
         async with office.db.transaction() as tx:
-            await offers.finish(tx, deploy, State.NOT_RUN, error.phrase)
+            await offers.finish(tx, deploy, State.NOT_RUN, why)
     else:
         async with office.db.transaction() as tx:
             await offers.offer(tx, deploy, commit)

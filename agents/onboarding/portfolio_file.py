@@ -11,7 +11,8 @@ from agents.onboarding.sources import project_folder
 from agents.projects import add_project, replace_project, valid_id, valid_settings
 from agents.rights import Right, may, require
 from agents.upkeep.relocation import find_moved
-from agents.workspace.repository import Repository, find_repository
+from agents.workspace.adoption import find_repository
+from agents.workspace.repository import Repository
 from storage import memory, projects
 from storage.db import Database, Reader
 from storage.home import Home

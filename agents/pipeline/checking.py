@@ -16,10 +16,9 @@ from agents.pipeline.gates import run_gates, services
 from agents.pipeline.site import Clearance, Site, task_site
 from agents.previews.comparing import Comparison, compare
 from agents.sync import discretion
-from agents.workspace.links import changed_links
 from agents.workspace.repository import Combined
 from storage import checks, previews, steps
-from storage.checks import ChangedFile, Check, GateResult, Proof
+from storage.checks import Check, GateResult, Proof
 from storage.phrases import Phrase, phrase
 from storage.tasks import Task
 
@@ -63,7 +62,7 @@ class Checker:
         message = discretion.commit_message(task, await self._message(task), published=published)
         commit = await repository.squash(combined.commit, base, message)
         await repository.keep(f"{task.id}-offered", commit)
-        files = tuple(ChangedFile(**dict(change)) for change in await repository.changes(base, commit))
+        files = await repository.changes(base, commit)
         diff = site.home.task_files(task.id, "diffs") / f"{commit[:12]}.diff"
         await repository.write_diff(base, commit, diff)
         flags = (*evidence.flags(files, site.project.settings.gates), *await _unseen(site, task, base, commit))
@@ -130,7 +129,7 @@ class Checker:
 
 async def _unseen(site: Site, task: Task, base: str, commit: str) -> list[Phrase]:
     """Flags for what a glance at the diff would not show."""
-    links, sided = await changed_links(site.repository, base, commit), unmarked_files(task)
+    links, sided = await site.repository.changed_links(base, commit), unmarked_files(task)
     found = (
         (links, phrase("Changes symbolic links or submodules: {files}", files=evidence.some(links))),
         (sided, phrase("A conflict could keep only one side of: {files}", files=evidence.some(sided))),

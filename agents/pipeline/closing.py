@@ -1,7 +1,6 @@
 """After a task ends: its worktrees go, unsaved work is kept under a ref, and the PM records what it taught."""
 
 import asyncio
-import shutil
 
 from loguru import logger
 
@@ -9,6 +8,7 @@ from agents.office import Office
 from agents.pipeline.site import Site, task_site, worktrees_of
 from agents.pm import lessons
 from agents.runner import Runner
+from agents.workspace.litter import delete
 from agents.workspace.worktree import Uncommittable
 from storage import memory, steps, tasks
 from storage.phrases import KinError
@@ -32,18 +32,16 @@ async def clear_worktrees(office: Office, task: Task) -> None:
     """They stay if their unsaved work cannot be kept, as when the repository is gone."""
     folder = worktrees_of(office.home, task.id)
     try:
-        if folder.exists() and (site := await task_site(office, task)):
+        if (task.head or folder.exists()) and (site := await task_site(office, task)):
             await _clear(office, site, task)
-            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-    except KinError as error:
+            await asyncio.to_thread(delete, folder)
+    except (KinError, OSError) as error:
         logger.warning("The worktrees of {} stay in {}: {}", task.id, folder, error)
 
 
 async def _clear(office: Office, site: Site, task: Task) -> None:
     await keep_unfinished(office, site, task)
-    for path in worktrees_of(office.home, task.id).iterdir():
-        if path.is_dir():
-            await site.worktree(path.name).remove()
+    await site.clear()
     await site.repository.forget(f"{task.id}-offered")
     if task.merged:
         await site.repository.forget(task.id)
@@ -56,9 +54,8 @@ async def keep_unfinished(office: Office, site: Site, task: Task) -> None:
         if not step.begun:
             await site.repository.forget(step.ref)
         elif step.start and worktree.path.exists():
-            message, leave_out = f"{task.id} {step.spec.role}: unfinished", site.project.settings.copy_files
             try:
-                if (unsaved := await worktree.commit(message, leave_out=leave_out)) != step.start:
+                if (unsaved := await worktree.commit(f"{task.id} {step.spec.role}: unfinished")) != step.start:
                     await site.repository.keep(step.ref, unsaved)
             except Uncommittable as error:
                 aside = worktree.path.rename(office.home.folder("unfinished") / step.ref)

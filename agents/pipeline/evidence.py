@@ -1,11 +1,12 @@
-"""Reading a change and a gate's output: which files are tests, what deserves a flag, which lines matter."""
+"""Reading a change and a command's output: which files are tests, what deserves a flag, which lines matter."""
 
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from agents.process.command import Finished
 from storage.checks import ChangedFile
-from storage.phrases import Phrase, phrase
+from storage.phrases import KinError, Phrase, phrase
 from storage.secrets import redact
 
 EXCERPT_LINES = 14
@@ -80,6 +81,15 @@ def excerpt(output: str) -> str:
     telling = [number for number, line in enumerate(lines) if _TROUBLE.search(line)]
     closing = range(max(len(lines) - (3 if telling else EXCERPT_LINES), 0), len(lines))
     return "\n".join(lines[number] for number in sorted({*telling, *closing})[-EXCERPT_LINES:])
+
+
+def trouble(finished: Finished) -> str:
+    ending = f"(stopped after {finished.seconds:.0f} s)" if finished.timed_out else f"(exit code {finished.code})"
+    return f"{excerpt(finished.tail)}\n{ending}".strip()
+
+
+def command_failed(name: str, finished: Finished) -> KinError:
+    return KinError("The project's {name} command failed:\n{output}", name=name, output=trouble(finished))
 
 
 def some(paths: Sequence[str]) -> str:

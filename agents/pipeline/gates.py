@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from agents.pipeline.evidence import excerpt
+from agents.pipeline.evidence import excerpt, trouble
 from agents.pipeline.site import Site
 from agents.process.command import Finished, run_command, run_trusted
 from storage.checks import GateResult
@@ -35,13 +35,12 @@ async def run_gates(site: Site, commit: str, gates: Mapping[str, str], logs: Pat
 
 
 def _result(name: str, command: str, finished: Finished, log: Path) -> GateResult:
-    timeout = f"\n(stopped after {finished.seconds:.0f} s)" if finished.timed_out else ""
     return GateResult(
         name=name,
         command=command,
         passed=finished.ok,
         seconds=finished.seconds,
-        excerpt="" if finished.ok else (excerpt(finished.tail) + timeout).strip(),
+        excerpt="" if finished.ok else trouble(finished) if finished.timed_out else excerpt(finished.tail),
         log=log,
         broken=finished.code in CANNOT_RUN,
     )

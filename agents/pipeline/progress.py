@@ -8,7 +8,7 @@ from agents.team.questions import step_proposal
 from agents.team.roster import Roster
 from storage import steps, tasks, waits
 from storage.approvals import Choice
-from storage.db import Tx
+from storage.db import Reader, Tx
 from storage.phrases import Phrase, phrase
 from storage.steps import Note, Report, Step, StepStatus
 from storage.tasks import Status, Task
@@ -107,10 +107,15 @@ async def settle(tx: Tx, task_id: str) -> None:
         return
     if failed := next((step for step in planned if step.failure), None):
         await _after_failure(tx, task, failed)
-    elif all(step.status is StepStatus.DONE for step in planned):
-        under_review = any(wait.reason is Reason.REVIEW for wait in await waits.of_task(tx, task.id))
-        if not under_review:
-            await lifecycle.move(tx, task, Status.CHECKING)
+    elif await all_done(tx, task):
+        await lifecycle.move(tx, task, Status.CHECKING)
+
+
+async def all_done(db: Reader, task: Task) -> bool:
+    """Every step is done, and none waits for a person's approval."""
+    if any(step.status is not StepStatus.DONE for step in await steps.of_task(db, task.id)):
+        return False
+    return all(wait.reason is not Reason.REVIEW for wait in await waits.of_task(db, task.id))
 
 
 async def _after_failure(tx: Tx, task: Task, step: Step) -> None:

@@ -1,5 +1,6 @@
 """Where a task's work happens: its worktrees, its files, and the sandbox around them."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,10 +52,15 @@ class Site:
 
     async def set_up(self, worktree: Worktree, log: Path, *, pristine: bool = False) -> Finished | None:
         settings = self.project.settings
-        policy = replace(self.policy_for(worktree), network=True)
         return await prepare(
-            worktree, policy, command=settings.setup, copies=settings.copy_files, log=log, pristine=pristine
+            worktree, self.policy, command=settings.setup, copies=settings.copy_files, log=log, pristine=pristine
         )
+
+    async def clear(self, keep: Container[str] = ()) -> None:
+        """Removes its worktrees, with whatever they hold."""
+        for path in list(worktrees_of(self.home, self.name).glob("*")):
+            if path.name not in keep:
+                await self.worktree(path.name).remove()
 
 
 async def bare_policy(office: Office, folder: Path, *readable: Path) -> Policy:

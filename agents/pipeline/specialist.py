@@ -1,11 +1,8 @@
-"""One run of a specialist on its step: the rights it gets, what it is told, and its researchers."""
+"""One run of a specialist on its step: what it is told, its tools and its researchers."""
 
-import re
 import uuid
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
-from pathlib import Path
 
 from agents.engine.protocol import CLAUDE, Acted, Caps, Drafted, Event, Job, Outcome, Quota
 from agents.office import Office
@@ -25,41 +22,6 @@ from storage.steps import Report, Step
 from storage.tasks import Task
 
 SHORTEST_RUN = 60
-_FILE_NAME = re.compile(r"\.|[a-z]file$|^[A-Z]+$")  # As in app.py, .env, Dockerfile and LICENSE.
-
-
-def confined(policy: Policy, role: Role, step: Step) -> Policy:
-    """Narrows a worktree's policy to what this role may write, and widens it by what the owner granted."""
-    paths = step.spec.paths or role.paths
-    writable = tuple(_folder_for(policy.folder, path) for path in paths) if paths else policy.writable
-    scratch = _tool_scratch(policy.folder) if policy.writable and "Bash" in role.tools else ()
-    return replace(
-        policy,
-        writable=(*(writable if role.writes is Writes.CODE else ()), *scratch),
-        hosts=(*policy.hosts, *(grant.target for grant in step.grants if grant.kind == "host")),
-        readable=(*policy.readable, *(Path(grant.target) for grant in step.grants if grant.kind == "path")),
-    )
-
-
-def _tool_scratch(root: Path) -> list[Path]:
-    """Where test runners must write before they can start. No source lives there, and none of it is committed."""
-    apps = [manifest.parent for depth in ("", "*/", "*/*/") for manifest in root.glob(f"{depth}package.json")]
-    installed = [app / "node_modules" for app in apps if "node_modules" not in app.relative_to(root).parts]
-    folders = [one / name for one in installed if one.is_dir() for name in (".vite-temp", ".vite", ".cache")]
-    inside = [folder for folder in folders if folder.resolve() == folder and not folder.is_file()]
-    for folder in inside:
-        folder.mkdir(exist_ok=True)
-    return inside
-
-
-def _folder_for(root: Path, given: str) -> Path:
-    path = root.joinpath(*takewhile(lambda part: "*" not in part, Path(given).parts)).resolve()
-    if not path.is_relative_to(root.resolve()):
-        raise KinError("The step is confined to {path}, which leads out of the worktree.", path=given)
-    if not path.exists():  # The sandbox can only open what exists, so a file yet to be made gets its folder.
-        path = path.parent if _FILE_NAME.search(path.name) else path
-        path.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from agents.approvals import decide, refuse_assent
 from agents.departments import unfollowed
-from agents.pipeline import lifecycle
+from agents.pipeline import lifecycle, progress
 from agents.pipeline.graph import flaw, in_turn
 from agents.pipeline.rework import plan_again, reopen, send_back
 from agents.rights import Right, may, require
@@ -123,8 +123,7 @@ async def retry(tx: Tx, actor: Person, task_id: str, comment: str = "") -> None:
 
 async def check_again(tx: Tx, actor: Person, task_id: str) -> None:
     task = await _open(tx, actor, task_id, "gates")
-    planned = await steps.of_task(tx, task.id)
-    if task.head == task.base or any(step.status is not StepStatus.DONE for step in planned):
+    if task.head == task.base or not await progress.all_done(tx, task):
         raise KinError("{task} has no finished change to run the gates on.", task=task.id)
     await lifecycle.move(tx, task, Status.CHECKING)
 
@@ -162,6 +161,8 @@ async def run(
         await tasks.change(tx, task.id, pipeline=pipeline or task.pipeline, review_plan=dry_run)
         await _start(tx, actor, task)
     elif pipeline or (dry_run and task.status is not Status.PLAN_REVIEW):
+        if any(step.conflicts for step in await steps.of_task(tx, task.id)):  # A new plan would keep its markers.
+            raise KinError("{task} has a conflict to resolve first, so it cannot be planned again.", task=task.id)
         await plan_again(tx, task, None, pipeline=pipeline, review_plan=dry_run)
     elif task.status is Status.FAILED:
         await retry(tx, actor, task.id)

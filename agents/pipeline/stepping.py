@@ -9,12 +9,13 @@ from weakref import WeakValueDictionary
 from agents.engine.protocol import Ending, Outcome
 from agents.office import Office
 from agents.pipeline import lifecycle, progress
+from agents.pipeline.confinement import step_policy
 from agents.pipeline.conflicts import Conflict, conflict_in, note_unmarked
-from agents.pipeline.evidence import excerpt
+from agents.pipeline.evidence import command_failed, excerpt
 from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.rework import reopen
 from agents.pipeline.site import Clearance, Site, bare_policy, task_site
-from agents.pipeline.specialist import Specialist, confined
+from agents.pipeline.specialist import Specialist
 from agents.pipeline.step_gates import unmet
 from agents.process.command import Finished, run_command
 from agents.process.policy import Policy
@@ -84,7 +85,7 @@ class Stepper:
         if site is None or not role.tools or set(role.tools) <= {"WebSearch", "WebFetch"}:
             policy = await bare_policy(self._office, documents.folder(home, task.id), *task.attachments)
             policy = await self._clearance.grant(task, policy) if runs_commands else policy
-            return confined(policy, role, step.model_copy(update={"spec": step.spec.model_copy(update={"paths": ()})}))
+            return step_policy(policy, role, step)
         if runs_commands:
             site = replace(site, policy=await self._clearance.grant(task, site.policy))
         worktree = site.worktree(str(step.lane))
@@ -100,9 +101,9 @@ class Stepper:
                 seconds = site.project.settings.gate_minutes * 60
                 done = await run_command(hook, site.policy_for(worktree), seconds=seconds, log=ran.with_suffix(".log"))
                 if not done.ok:
-                    raise _failed("before_task", done)
+                    raise command_failed("before_task", done)
                 ran.touch()
-        return confined(site.policy_for(worktree), role, step)
+        return step_policy(site.policy_for(worktree), role, step)
 
     async def _after_setup(self, step: Step, setup: Finished | None) -> None:
         """The team's own changes may be what broke it, and then only the team can mend it."""
@@ -111,7 +112,7 @@ class Stepper:
         async with self._db.transaction() as tx:
             task, step = await _current(tx, step)
             if step.session is None and step.start == task.base:
-                raise _failed("setup", setup)
+                raise command_failed("setup", setup)
             await steps.change(tx, step.id, notes=(*step.notes, Note(kind="setup", text=excerpt(setup.tail))))
 
     async def _head(self, site: Site, task: Task) -> str:
@@ -127,9 +128,8 @@ class Stepper:
         commit = step.start
         if site and commit and role.writes is Writes.CODE:
             message = f"{task.id} {role.name}: {report.headline}"
-            leave_out = site.project.settings.copy_files
             try:
-                commit = await site.worktree(str(step.lane)).commit(message, leave_out=leave_out)
+                commit = await site.worktree(str(step.lane)).commit(message)
             except Uncommittable as error:
                 await self._not_finished(step, str(error), error.phrase)
                 return
@@ -220,7 +220,3 @@ async def _after_run(tx: Tx, task: Task, step: Step, outcome: Outcome[Report]) -
         await progress.step_failed(tx, task, step, why, report)
     else:
         await steps.change(tx, step.id, report=report, reported=True)
-
-
-def _failed(name: str, finished: Finished) -> KinError:
-    return KinError("The project's {name} command failed:\n{output}", name=name, output=excerpt(finished.tail))

@@ -20,6 +20,7 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.quotePath": "false",
+    "core.safecrlf": "false",
     "color.ui": "false",
     "commit.gpgSign": "false",
     "push.gpgSign": "false",
@@ -130,7 +131,7 @@ class Git:
             "user.name": config.get("user.name") or "Kin",
             "user.email": config.get("user.email") or os.environ.get("EMAIL") or "kin@localhost",
         }
-        if any(key.startswith("filter.lfs.") for key in config):
+        if has_lfs(config):
             # An agent's .lfsconfig could name any server, so only objects already here are used.
             settings |= {"lfs.url": "file:///dev/null", "lfs.skipDownloadErrors": "true"}
         for key, value in config.items():
@@ -173,6 +174,10 @@ class Git:
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         env |= {"GIT_CONFIG_COUNT": str(len(settings)), "PATH": os.pathsep.join(search_path())}
         return {**env, **_VARIABLES, **self.env}
+
+
+def has_lfs(config: Mapping[str, str]) -> bool:
+    return any(key.startswith("filter.lfs.") for key in config)
 
 
 async def _settle(process: asyncio.subprocess.Process, talk: asyncio.Future[tuple[bytes, bytes]]) -> None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from agents.projects import replace_project
 from agents.rights import Right, require
-from agents.workspace.repository import Repository, find_repository
+from agents.workspace.adoption import find_repository
+from agents.workspace.repository import Repository
 from storage import projects, tasks
 from storage.db import Reader, Tx
 from storage.people import Person

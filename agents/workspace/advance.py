@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.process.git import Git
+from agents.workspace import differences
 from storage.phrases import KinError
 from storage.record import Record
 
@@ -86,8 +87,7 @@ async def _checkout_of(git: Git, ref: str) -> Path | None:
 
 
 async def _in_the_way(checkout: Git, tip: str, commit: str) -> tuple[str, ...]:
-    raw = (await checkout.run("diff-tree", "-r", "-z", "--no-renames", "--name-status", tip, commit)).fields
-    changed = dict(zip(raw[1::2], raw[::2], strict=True))
+    changed = {one.path: one.kind for one in await differences.between(checkout, tip, commit)}
     status = await checkout.run("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
     local = {entry[3:] for entry in status.fields} & changed.keys()
     for path in (path for path, kind in changed.items() if kind == "A"):

@@ -14,6 +14,7 @@ LITTER = (
 
 EXCLUDE_LITTER = tuple(f"--exclude={pattern}" for pattern in LITTER)
 
+_MARKS_OF_TOOLS = ("/pyvenv.cfg", "/.rustc_info.json")  # A virtual environment, and Cargo's build folder.
 _PLACEHOLDERS = {
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile", ".gitconfig", ".gitmodules"),
     *(".ripgreprc", ".mcp.json", ".claude", ".idea", ".vscode"),
@@ -21,9 +22,9 @@ _PLACEHOLDERS = {
 
 
 def without_litter(folder: Path, untracked: list[str]) -> list[str]:
-    """Drops what no pattern tells: virtual environments of any name, and the CLI sandbox's placeholders."""
-    environments = tuple(path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg"))
-    return [path for path in untracked if not path.startswith(environments) and not _is_placeholder(folder, path)]
+    """Drops what no pattern tells: a tool's folder of any name, and the CLI sandbox's placeholders."""
+    tools = tuple(f"{path.rpartition('/')[0]}/" for path in untracked if path.endswith(_MARKS_OF_TOOLS))
+    return [path for path in untracked if not path.startswith(tools) and not _is_placeholder(folder, path)]
 
 
 def tidy_checkout(root: Path) -> None:

@@ -7,24 +7,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from agents.process.git import Git, GitError
-from agents.workspace.adoption import clone, find_repository, init
+from agents.process.git import Git, GitError, has_lfs
+from agents.workspace import differences
 from agents.workspace.advance import Advance, fast_forward
+from storage.checks import ChangedFile
 from storage.phrases import KinError
 from storage.record import Record
 
-__all__ = ["Advance", "Change", "Combined", "Repository", "clone", "find_repository", "init"]
-
 FETCH_SECONDS = 20
 PUSH_SECONDS = 300
+DOWNLOAD_SECONDS = 1800
 READ_BYTES = 20 * 1024 * 1024
-
-
-class Change(Record):
-    path: str
-    added: int
-    removed: int
-    deleted: bool = False
 
 
 class Combined(Record):
@@ -120,16 +113,15 @@ class Repository:
         if not paths:
             return base
         git = await (await self.git()).guarded()
-        raw = (await git.run("diff-tree", "-r", "-z", "--no-renames", base, head, "--", *paths)).fields
-        entries = [(change.split(), path) for change, path in zip(raw[::2], raw[1::2], strict=True)]
-        listing = "".join(f"{mode} {blob}\t{path}\0" for (_, mode, _, blob, _), path in entries)
+        taken = await differences.between(git, base, head, *paths)
+        listing = "".join(f"{one.new_mode} {one.new_blob}\t{one.path}\0" for one in taken)
         with tempfile.TemporaryDirectory() as folder:
             git = replace(git, env={"GIT_INDEX_FILE": f"{folder}/index"}).whole()
             await git("read-tree", base)
             await git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
             return await git.commit(await git("write-tree"), [base], "Take part of the work")
 
-    async def changes(self, base: str, head: str) -> tuple[Change, ...]:
+    async def changes(self, base: str, head: str) -> tuple[ChangedFile, ...]:
         """A renamed file counts as one deleted and one added. A binary file has no lines."""
         listing = ("diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", base, head, "--")
         fields = (await (await self.git()).run(*listing)).data.decode(errors="replace").split("\0")[:-1]
@@ -138,8 +130,13 @@ class Repository:
         for raw, numbers in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
             *lines, path = numbers.split("\t", 2)
             added, removed = (0 if number == "-" else int(number) for number in lines)
-            changes.append(Change(path=path, added=added, removed=removed, deleted=raw.endswith("D")))
+            changes.append(ChangedFile(path=path, added=added, removed=removed, deleted=raw.endswith("D")))
         return tuple(changes)
+
+    async def changed_links(self, base: str, head: str) -> list[str]:
+        """Symbolic links and submodules that were added, changed or removed."""
+        changed = await differences.between(await self.git(), base, head)
+        return [one.path.encode(errors="replace").decode() for one in changed if one.is_link]
 
     async def write_diff(self, base: str, head: str, to: Path) -> None:
         git = await self.git()
@@ -212,6 +209,16 @@ class Repository:
         options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
         await git.remote("fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS)
         return await git("rev-parse", "--verify", ours)
+
+    async def fetch_large_files(self, branch: str, commit: str) -> None:
+        """A worktree gets only the Git LFS files that are here already, and pointers in place of the rest."""
+        git = replace(await self.git(), env={"GIT_LITERAL_PATHSPECS": "0"})
+        config = await git.config()
+        remote = _upstream_remote(config, branch) or "origin"
+        if not has_lfs(config) or f"remote.{remote}.url" not in config:
+            return
+        if not (await git.run("grep", "-q", "filter=lfs", commit, "--", "*.gitattributes", accept=(0, 1))).code:
+            await git.remote("lfs", "fetch", "--", remote, commit, seconds=DOWNLOAD_SECONDS)
 
     async def _ref(self, name: str) -> str | None:
         found = await (await self.git()).run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))

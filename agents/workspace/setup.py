@@ -15,8 +15,8 @@ from pydantic import ValidationError
 
 from agents.process.command import Finished, run_command
 from agents.process.policy import Policy
-from agents.workspace.copies import copy_files, files_to_copy
-from agents.workspace.litter import delete
+from agents.workspace.copies import files_to_copy
+from agents.workspace.litter import LITTER, delete
 from agents.workspace.worktree import Worktree
 from storage.home import replace_file
 from storage.record import Record
@@ -26,37 +26,14 @@ SETUP_SECONDS = 1800
 _MANIFESTS = (
     *("*.lock", "*.lockb", "*.lockfile", "*-lock.*", "*.lock.*", "package.json", "npm-shrinkwrap.json"),
     *("pnpm-workspace.yaml", ".npmrc", ".yarnrc*", "deno.json*", "pyproject.toml", "setup.py", "setup.cfg"),
-    *(
-        "*requirements*.txt",
-        "*requirements*.in",
-        "constraints*.txt",
-        "Pipfile",
-        "pylock*.toml",
-        "environment.y*ml",
-    ),
-    *(
-        "Cargo.toml",
-        "go.mod",
-        "go.sum",
-        "go.work",
-        "Gemfile",
-        "*.gemspec",
-        "composer.json",
-        "pom.xml",
-        "mix.exs",
-    ),
-    *(
-        "*.gradle",
-        "*.gradle.kts",
-        "*.csproj",
-        "pubspec.yaml",
-        "Package.swift",
-        "Package.resolved",
-        "*.prisma",
-    ),
+    *("*requirements*.txt", "*requirements*.in", "constraints*.txt", "Pipfile", "pylock*.toml", "environment.y*ml"),
+    *("Cargo.toml", "go.mod", "go.sum", "go.work", "Gemfile", "*.gemspec", "composer.json", "pom.xml", "mix.exs"),
+    *("*.gradle", "*.gradle.kts", "*.csproj", "pubspec.yaml", "Package.swift", "Package.resolved", "*.prisma"),
     *(".tool-versions", ".python-version", ".nvmrc", "mise.toml", ".gitmodules"),
 )
 _MANIFEST = re.compile("|".join(map(fnmatch.translate, _MANIFESTS)))
+_INSTALLED = (*LITTER, "venv", "vendor", "deps", "Pods", ".bundle", ".yarn", ".pnp.*", ".husky", ".env")
+"""What setup makes from manifests alone. Anything else that it makes may be built from the sources."""
 _FOLDER = "folder"
 
 
@@ -65,6 +42,8 @@ class Stamp(Record):
 
     inputs: str
     made: dict[str, str]
+    sources: str | None = None
+    """With a build among what it made, the digest of the files that it was built from."""
 
 
 async def prepare(
@@ -80,19 +59,21 @@ async def prepare(
     """Returns how the setup command ended, or None when it was not due.
 
     With `pristine`, only the commit, the copies and what setup made are left. If anything that setup
-    made has changed since, it all goes and setup runs again.
+    made has changed since, or was built from other sources, it all goes and setup runs again.
     """
     if not (command or copies or pristine):
         return None
-    root, tracked = worktree.repository.root, await worktree.tracked()
-    files = await asyncio.to_thread(files_to_copy, root, copies, tracked)
+    tracked = await worktree.tracked()
+    files = await asyncio.to_thread(files_to_copy, worktree.repository.root, copies, tracked)
     stamp_file = await worktree.state() / "kin-setup.json"
     inputs = await asyncio.to_thread(_inputs, command or "", tracked, pristine)
     present = await _survey(worktree, deep=pristine)
-    made = await asyncio.to_thread(_still_made, stamp_file, inputs, worktree.path, present if pristine else None)
+    made = None
+    if stamp := await asyncio.to_thread(_stamp_for, stamp_file, inputs, tracked):
+        made = await asyncio.to_thread(_still_made, stamp, worktree.path, present if pristine else None)
     if pristine:
         await asyncio.to_thread(_sweep, worktree.path, present.keys() - (made or {}).keys())
-    await asyncio.to_thread(copy_files, root, worktree.path, files)
+    await worktree.copy_in(files)
     if not command or made is not None:
         return None
     stamp_file.unlink(missing_ok=True)
@@ -103,7 +84,9 @@ async def prepare(
             await worktree.restore()  # An installer may rewrite a lock file, and gates judge the commit.
         copied = {_key(file) for file in files}
         made = {name: mark for name, mark in (await _survey(worktree, deep=pristine)).items() if name not in copied}
-        await asyncio.to_thread(replace_file, stamp_file, Stamp(inputs=inputs, made=made).model_dump_json())
+        sources = _digest(tracked) if pristine and await asyncio.to_thread(_holds_build, made) else None
+        stamp = Stamp(inputs=inputs, made=made, sources=sources)
+        await asyncio.to_thread(replace_file, stamp_file, stamp.model_dump_json())
     return finished
 
 
@@ -112,15 +95,30 @@ def _inputs(command: str, tracked: dict[str, str], pristine: bool) -> str:
     named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
     named |= {"Makefile"} if "make" in named else set()
     files = [(path, blob) for path, blob in tracked.items() if path in named or _is_manifest(path)]
-    return hashlib.sha256(ascii((command, pristine, files)).encode()).hexdigest()
+    return _digest((command, pristine, files))
 
 
-def _still_made(stamp_file: Path, inputs: str, folder: Path, present: dict[str, str] | None) -> dict[str, str] | None:
-    """What the last setup made, or None when it has to run again."""
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
+
+
+def _holds_build(made: dict[str, str]) -> bool:
+    installed = re.compile("|".join(fnmatch.translate(name.rstrip("/")) for name in _INSTALLED))
+    files = (name for name, mark in made.items() if mark != _FOLDER)
+    return any(not any(map(installed.match, name.split("/"))) and not _is_manifest(name) for name in files)
+
+
+def _stamp_for(stamp_file: Path, inputs: str, tracked: dict[str, str]) -> Stamp | None:
+    """The last setup, unless it ran on other files."""
     try:
         stamp = Stamp.model_validate_json(stamp_file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+    return stamp if stamp.inputs == inputs and stamp.sources in (None, _digest(tracked)) else None
+
+
+def _still_made(stamp: Stamp, folder: Path, present: dict[str, str] | None) -> dict[str, str] | None:
+    """What that setup made, or None when it has to run again."""
 
     def intact(name: str, mark: str) -> bool:
         if name not in (present or ()) and not os.path.lexists(folder / _path(name)):
@@ -128,7 +126,7 @@ def _still_made(stamp_file: Path, inputs: str, folder: Path, present: dict[str, 
             return _is_manifest(name) and name.rpartition("/")[0] not in stamp.made
         return present is None or mark == _FOLDER or present.get(name) == mark
 
-    return stamp.made if stamp.inputs == inputs and all(starmap(intact, stamp.made.items())) else None
+    return stamp.made if all(starmap(intact, stamp.made.items())) else None
 
 
 def _is_manifest(path: str) -> bool:
@@ -142,10 +140,7 @@ async def _survey(worktree: Worktree, *, deep: bool) -> dict[str, str]:
     def visit(path: str) -> Iterator[tuple[str, str]]:
         found = os.lstat(path)
         is_folder = stat.S_ISDIR(found.st_mode)
-        yield (
-            _key(path[start:]),
-            _FOLDER if is_folder else f"{found.st_size} {found.st_mtime_ns} {found.st_mode}",
-        )
+        yield _key(path[start:]), _FOLDER if is_folder else f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
         if is_folder and deep:
             for entry in list(os.scandir(path)):
                 yield from visit(entry.path)

@@ -3,14 +3,18 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from agents.process.git import Git, GitError
+from agents.workspace import differences
+from agents.workspace.copies import copy_files
 from agents.workspace.litter import EXCLUDE_LITTER, delete, without_litter
 from agents.workspace.repository import Repository
 from agents.workspace.submodules import submodules
 from storage.phrases import KinError
+
+_COPIES = "kin-copies"
 
 
 class Uncommittable(KinError):
@@ -39,12 +43,12 @@ class Worktree:
     async def has(self, commit: str) -> bool:
         return await self.repository.contains(await (await self._open())("rev-parse", "HEAD"), commit)
 
-    async def commit(self, message: str, *, leave_out: tuple[str, ...] = ()) -> str:
-        """Commits all that changed, and returns HEAD."""
+    async def commit(self, message: str) -> str:
+        """Commits all that changed, litter and copies aside, and returns HEAD."""
         git = await self._open()
         head, tree = (await git("rev-parse", "HEAD", "HEAD^{tree}")).split()
         await git("read-tree", "--reset", head)
-        deleted, written = await self._changed(git, leave_out)
+        deleted, written = await self._changed(git)
         await self._refuse_what_would_be_lost(git, deleted, written)
         # Not `git add`, which runs git inside nested repositories, under their own settings.
         for option, paths in (("--force-remove", deleted), ("--add", written)):
@@ -55,6 +59,13 @@ class Worktree:
         commit = await git.commit(changed, [head], message)
         await git("update-ref", "--no-deref", "HEAD", commit)
         return commit
+
+    async def copy_in(self, files: Sequence[Path]) -> None:
+        """From the owner's checkout. They are listed first, so that no crash leaves one to be committed."""
+        if unlisted := set(map(str, files)) - await self._copies():
+            with (await self.state() / _COPIES).open("ab") as listing:
+                listing.write(_listing(unlisted))
+        await asyncio.to_thread(copy_files, self.repository.root, self.path, files)
 
     async def remove(self) -> None:
         state = None
@@ -111,15 +122,20 @@ class Worktree:
             link.write_bytes(content)
         return await Git(self.path, state).whole().guarded()
 
-    async def _changed(self, git: Git, leave_out: tuple[str, ...]) -> tuple[list[str], list[str]]:
-        """The paths that were deleted, and those that may have been written."""
-        raw = (await git.run("diff-files", "--name-status", "-z", "--ignore-submodules=all")).fields
-        kinds = dict(zip(raw[1::2], raw[::2], strict=True))
+    async def _copies(self) -> set[str]:
+        listing = await self.state() / _COPIES
+        return set(os.fsdecode(listing.read_bytes()).split("\0")) if listing.exists() else set()
+
+    async def _changed(self, git: Git) -> tuple[list[str], list[str]]:
+        """The paths that were deleted, and those that were written."""
+        known, copies = await differences.unstaged(git), await self._copies()
         new = (await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER, "-z")).fields
-        kinds |= dict.fromkeys(await asyncio.to_thread(without_litter, self.path, new), "A")
-        excluded = tuple(f"{PurePosixPath(path)}/" for path in leave_out)
-        paths = [path for path in kinds if not f"{path}/".startswith(excluded)]
-        return [path for path in paths if kinds[path] == "D"], [path for path in paths if kinds[path] != "D"]
+
+        def written() -> list[str]:
+            edited = [one.path for one in known if one.kind != "D" and not one.only_touched(self.path)]
+            return [*edited, *(path for path in without_litter(self.path, new) if path not in copies)]
+
+        return [one.path for one in known if one.kind == "D"], await asyncio.to_thread(written)
 
     async def _refuse_what_would_be_lost(self, git: Git, deleted: list[str], written: list[str]) -> None:
         for path in (*deleted, *written):

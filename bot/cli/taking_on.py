@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 async def add_as_told(source: str, project_id: str | None, branch: str | None, settings: ProjectSettings) -> None:
     from agents.projects import add_project, suggest_id
-    from agents.workspace.repository import Repository, find_repository
+    from agents.workspace.adoption import find_repository
+    from agents.workspace.repository import Repository
 
     root, default_branch = await find_repository(Path(source))
     branch = branch or default_branch

@@ -8,7 +8,7 @@ from agents.office import Office
 from agents.projects import add_project
 from agents.schedules.changes import add_schedule
 from agents.schedules.entries import valid_spec
-from agents.workspace.repository import find_repository, init
+from agents.workspace.adoption import find_repository, init
 from bot.demo.model import ScriptedModel, answer, tool
 from bot.demo.shop import TEST_COMMAND
 from storage import memory

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agents.office import Office, open_office
 from agents.projects import add_project
-from agents.workspace.repository import find_repository
+from agents.workspace.adoption import find_repository
 from bot.cli.chat import Terminal, open_terminal, typed_lines
 from bot.cli.session import say
 from bot.demo import client, shop

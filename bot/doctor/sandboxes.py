@@ -17,7 +17,8 @@ from agents.engine.protocol import Caps, Event, Job
 from agents.process.command import run_command
 from agents.process.policy import Policy
 from agents.process.sandbox import sandbox_problem
-from agents.workspace.repository import Repository, init
+from agents.workspace.adoption import init
+from agents.workspace.repository import Repository
 from agents.workspace.worktree import Worktree
 from bot.demo.model import ScriptedModel, answer, tool
 from bot.doctor import probe

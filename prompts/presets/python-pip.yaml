@@ -25,7 +25,7 @@ more_setup:
     when: [pyproject.toml#dependency-groups.tests]
   - run: .venv/bin/pip install -q -U pip && .venv/bin/pip install -q --group dev
     when: [pyproject.toml#dependency-groups.dev & !pyproject.toml#dependency-groups.test & !pyproject.toml#dependency-groups.tests]
-  - run: .venv/bin/pip install -q .
+  - run: .venv/bin/pip install -q -e .
     when: [pyproject.toml#project.dependencies & !pyproject.toml#build-system & !setup.py & !requirements.txt]
   - run: .venv/bin/pip install -q pytest
   - {run: .venv/bin/pip install -q ruff, when: &ruff [pyproject.toml#tool.ruff, ruff.toml, .ruff.toml]}

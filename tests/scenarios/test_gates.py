@@ -66,9 +66,9 @@ async def test_a_broken_environment_goes_straight_to_the_owner(company):
 async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_leftovers(company, tmp_path):
     services = tmp_path / "services.log"
     repo = await company.add_project(
-        files=shop.FILES | {".gitignore": "deps\nleftover\n"},
+        files=shop.FILES | {".gitignore": "deps\nleftover\n", "config/routes": "old\n"},
         setup="mkdir -p deps && touch deps/ok",
-        copy_files=[".env.test"],
+        copy_files=[".env.test", "config"],
         services_up=f"cat cart.py >> '{services}'",
         services_down=f"echo down >> '{services}'",
         gates={
@@ -76,12 +76,15 @@ async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_lefto
             "clean": "test ! -e leftover && grep -q total cart.py",
         },
     )
-    write_files(repo, {".env.test": "URL=1\n"})
-    company.model.script("backend_dev", tool("Bash", command="touch leftover; ls deps"), *fix_cart())
+    write_files(repo, {".env.test": "URL=1\n", "config/key": "secret\n"})
+    work = "touch leftover; echo new | tee config/routes config/key > config/more; ls deps"
+    company.model.script("backend_dev", tool("Bash", command=work), *fix_cart())
     company.orders()
 
     card = await company.owner.sees(button="Merge")
-    assert "ready ✓  clean ✓" in card.text and "1 file " in card.text
+    assert "ready ✓  clean ✓" in card.text
+    changed = [file.path for file in (await company.reaches("ready")).check.files]
+    assert changed == ["cart.py", "config/more", "config/routes"], "only the copies are left out"
     assert company.model.asked("backend_dev")[1].last_result.strip() == "ok"
     assert not (repo / ".claude").exists(), "the sandbox leaves nothing in the owner's checkout"
     assert services.read_text() == shop.FILES["cart.py"] + "down\n", "services see merged code only"

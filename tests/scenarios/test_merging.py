@@ -1,13 +1,18 @@
 """What lands is what was approved, once, and the owner's checkout stays theirs."""
 
+import pytest
+
 from agents.approvals import decide
+from agents.pipeline import steering
 from agents.stopping import stop_everything
 from bot.demo import shop
 from bot.demo.model import tool
 from storage.outbox import OWNER
 from storage.people import LOCAL
+from storage.phrases import KinError
 from tests.company import SHOP_GATES, Held, done, fix_cart, write
 from tests.repos import commit_files, git, write_files
+from tests.waiting import until
 
 
 async def test_an_old_card_cannot_merge_a_newer_commit_and_a_second_tap_does_nothing(company):
@@ -28,6 +33,10 @@ async def test_an_old_card_cannot_merge_a_newer_commit_and_a_second_tap_does_not
     await owner.sees("merged as")
     assert company.git("rev-list", "--count", "main") == "2"
     assert (company.repo / "NOTES.md").exists()
+
+    await owner.tap(await owner.sees("merged as"), "Undo")
+    await company.reaches("done", "SHOP-2")
+    await until(lambda: not company.git("for-each-ref", "refs/kin"))
 
 
 async def test_the_owners_files_survive_and_those_in_the_way_keep_the_button(company):
@@ -90,12 +99,15 @@ async def test_a_conflict_goes_to_a_developer_and_the_result_gets_a_new_card(com
     moved_on = {"cart.py": shop.FILES["cart.py"].replace("// 100", "// 100 + 1"), "README.md": None}
     theirs = commit_files(repo, moved_on)
     resolved = shop.FILES["cart.py"].replace(shop.BUG, shop.FIX.replace("SHIPPING", "SHIPPING + 1"))
-    company.model.script(
-        "backend_dev", tool("Read", file_path="cart.py"), done("Left it."), *write("cart.py", resolved), done("Both.")
-    )
+    look = Held(tool("Read", file_path="cart.py"))
+    company.model.script("backend_dev", look, done("Left it."), *write("cart.py", resolved), done("Both."))
 
     await owner.tap(card, "Merge")
     await owner.sees("conflicts with newer work in README.md, cart.py")
+    with pytest.raises(KinError, match="conflict"):  # A new plan would take the markers for finished work.
+        async with company.db.transaction() as tx:
+            await steering.run(tx, company.office.rosters, LOCAL, "SHOP-1", pipeline=("reviewer",))
+    look.release.set()
     card = await owner.sees("Both.", button="Merge", after=card)
     assert "conflict markers remain in cart.py" in company.model.asked("backend_dev")[-1].text
     assert "clashed without markers" in company.model.asked("backend_dev")[-1].text

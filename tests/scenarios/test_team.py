@@ -4,17 +4,21 @@ import asyncio
 
 import pytest
 
+from agents.pipeline.steering import check_again
 from agents.team.roster import load_roster
 from bot.demo import shop
 from bot.demo.model import answer, tool
 from storage import memory, runs
 from storage.memory import NewDecision
+from storage.people import LOCAL
+from storage.phrases import KinError
 from tests.company import Held, done, fix_cart, step, write
 from tests.waiting import until
 
 CODERS = {"frontend_dev", "backend_dev", "fullstack_dev", "tester", "sysadmin", "devops"}
 RUNNERS = CODERS | {"debugger", "security", "seo_specialist"}
 SILENT = CODERS | {"debugger", "security", "reviewer"}
+BUILD = "mkdir -p target && echo {} > target/.rustc_info.json"  # As `cargo test` begins.
 
 
 @pytest.mark.sandbox
@@ -23,11 +27,11 @@ async def test_each_role_has_exactly_its_rights(company, half):
     roles = list(load_roster(company.home, None).roles)
     assert len(roles) == 22
     roles = roles[half::2]
-    await company.add_project()
+    await company.add_project(files={"Cargo.toml": ""})
     for role in roles:
         tries = (
             tool("Write", file_path=f"{role}.written", content="x")
-            + tool("Bash", command=f"echo ran-$((6*7)); touch {role}.touched")
+            + tool("Bash", command=f"{BUILD} && echo ran-$((6*7)); touch {role}.touched")
             + tool("mcp__kin__hand_over", name=f"{role}.md", content="# Notes")
         )
         company.model.script(role, tries, done())
@@ -115,7 +119,8 @@ async def test_a_spec_must_exist_answer_its_criteria_and_be_approved_before_it_i
     met = [{"criterion": "Covers refunds", "met": True}]
     model.script("architect", done(), tool("mcp__kin__hand_over", name="spec.md", content="v1"), done(criteria=met))
     gates = ["artifact:spec.md", "checklist", "legal_signoff"]
-    company.orders(step("1", "architect", criteria=["Covers refunds"], gates=gates), step("2", "backend_dev", "1"))
+    spec = step("1", "architect", criteria=["Covers refunds"], gates=gates)
+    company.orders(spec, step("2", "backend_dev", "1", gates=["manual"]))
 
     review = await owner.sees("approve the work of architect", button="Approve")
     told = model.asked("architect")[1].text
@@ -128,6 +133,11 @@ async def test_a_spec_must_exist_answer_its_criteria_and_be_approved_before_it_i
     assert not model.asked("backend_dev")
 
     model.script("backend_dev", *fix_cart())
+    await owner.tap(review, "Approve")
+    review = await owner.sees("approve the work of backend_dev", button="Approve")
+    with pytest.raises(KinError, match="no finished change"):
+        async with company.db.transaction() as tx:
+            await check_again(tx, LOCAL, "SHOP-1")
     await owner.tap(review, "Approve")
     await owner.sees(button="Merge")
     assert "v2: cents" in model.asked("backend_dev")[0].text

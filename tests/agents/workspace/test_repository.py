@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from agents.process.git import GitError
-from agents.workspace.repository import Change, Combined, Repository, clone, find_repository, init
+from agents.workspace.adoption import clone, find_repository, init
+from agents.workspace.repository import Combined, Repository
+from storage.checks import ChangedFile
 from storage.phrases import KinError
 from tests.repos import commit_files, git, make_repo, write_files
 
@@ -74,9 +76,9 @@ async def test_work_is_combined_squashed_and_reverted_without_a_checkout_or_an_a
     landed = await repository.squash(both.commit, ours, "--Fix it\n\n# Why")
     assert git(root, "log", "-1", "--format=%P|%an|%B", landed) == f"{ours}|Kin|--Fix it\n\n# Why"
     assert await repository.changes(ours, landed) == (
-        Change(path=ODD, added=2, removed=0),
-        Change(path="b.txt", added=0, removed=1, deleted=True),
-        Change(path="logo", added=0, removed=0),
+        ChangedFile(path=ODD, added=2, removed=0, deleted=False),
+        ChangedFile(path="b.txt", added=0, removed=1, deleted=True),
+        ChangedFile(path="logo", added=0, removed=0, deleted=False),
     )
     assert [await repository.read(landed, name) for name in (ODD, "b.txt", "", "../x")] == [
         "x\ny\n",

@@ -33,14 +33,16 @@ async def ready(tree, command=None, copies=(), pristine=False):
 
 async def test_work_is_committed_and_litter_is_not(root, tree):
     base = git(root, "rev-parse", "HEAD")
-    litter = ["__pycache__/a.pyc", "web/node_modules/x/i.js", "env/pyvenv.cfg", "env/bin/x", "keys/a", ".env"]
+    litter = ["__pycache__/a.pyc", "web/node_modules/x/i.js", "env/pyvenv.cfg", "env/bin/x", ".env"]
     write_files(tree.path, dict.fromkeys(litter, "x") | {".bashrc": "", ".claude/settings.json": ""})
+    write_files(root, {"keys/a": "x"})
+    await ready(tree, copies=("keys",))
     (tree.path / "app.py").touch()
-    assert await tree.commit("Nothing", leave_out=("./keys/",)) == base
+    assert await tree.commit("Nothing") == base
     shutil.rmtree(tree.path / "lib")
     (tree.path / "lib").symlink_to("pkg")
     write_files(tree.path, {"app.py": None, "app.py/x": "1", "pkg/__init__.py": "", "-*\nü": "1"})
-    head = await tree.commit("Work", leave_out=("keys",))
+    head = await tree.commit("Work")
     files = ["-*\nü", ".gitignore", "app.py/x", "lib", "pkg/__init__.py", "uv.lock"]
     assert await tree.repository.files(head) == files
     assert git(root, "rev-parse", "main", f"{head}^").split() == [base, base]
@@ -51,6 +53,17 @@ async def test_work_is_committed_and_litter_is_not(root, tree):
     await tree.remove()
     assert not tree.path.exists()
     assert len(git(root, "worktree", "list").splitlines()) == 1
+
+
+async def test_only_what_was_edited_is_committed_whatever_git_makes_of_line_ends(root, tree):
+    commit_files(root, {"old.txt": b"a\r\n", "run.txt": b"a\n"})
+    base = commit_files(root, {".gitattributes": "*.txt text\n*.bat eol=crlf\n"})
+    git(root, "config", "core.safecrlf", "true")
+    await tree.show(base)
+    write_files(tree.path, {"old.txt": b"a\r\n", "new.bat": b"a\n"})
+    (tree.path / "run.txt").chmod(0o755)
+    head = await tree.commit("Work")
+    assert [file.path for file in await tree.repository.changes(base, head)] == ["new.bat", "run.txt"]
 
 
 async def test_a_worktree_is_repaired_after_a_crash(root, tree):
@@ -145,8 +158,8 @@ async def test_setup_runs_until_it_succeeds_and_again_when_its_inputs_change(tre
 
     assert [(await setup("exit 3")).code for _ in range(2)] == [3, 3]
     assert (await setup()).ok
-    write_files(tree.path, {"app.py": "two"})
-    await tree.show(await tree.commit("Code", leave_out=("package-lock.json",)))
+    write_files(tree.path, {"app.py": "two", "package-lock.json": None})
+    await tree.show(await tree.commit("Code"))
     assert await setup() is None
     write_files(tree.path, {"uv.lock": "2"})
     await tree.commit("Upgrade")
@@ -172,3 +185,13 @@ async def test_gates_see_only_the_commit_the_copies_and_what_setup_made(root, tr
     write_files(tree.path, {"deps/lib": "patched"})
     assert (await setup()).ok
     assert (tree.path / "deps/lib").read_text() == "lib\n"
+
+
+@pytest.mark.sandbox
+async def test_gates_never_get_what_setup_built_from_another_commit(root, tree):
+    build = "mkdir out && cp *.py out"
+    assert (await ready(tree, build, pristine=True)).ok
+    assert await ready(tree, build, pristine=True) is None
+    await tree.show(commit_files(root, {"app.py": "two\n"}))
+    await ready(tree, build, pristine=True)
+    assert (tree.path / "out/app.py").read_text() == "two\n"
