@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -15,7 +17,7 @@ class Home:
 
     @classmethod
     def open(cls, root: Path | None = None) -> Self:
-        root = (root or Path(os.environ.get("KIN_HOME") or "~/.kin")).expanduser().resolve()
+        root = typed_path(root or os.environ.get("KIN_HOME") or "~/.kin").resolve()
         try:
             root.mkdir(mode=0o700, parents=True, exist_ok=True)
             root.chmod(0o700)
@@ -51,12 +53,25 @@ class Home:
 
     def is_claimed(self) -> bool:
         """Whether some process is running the workers."""
-        if claim := self.claim():
-            claim.close()
+        with self._turn():
+            if claim := self._lock():
+                fcntl.flock(claim, fcntl.LOCK_UN)  # Closing is not enough while a child that was just forked shares it.
+                claim.close()
         return claim is None
 
     def claim(self) -> BinaryIO | None:
         """The right to run the workers, held until the file is closed. None if another process has it."""
+        with self._turn():
+            return self._lock()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """The only way to look at a lock is to take it. So all take turns, and a look is never met as a claim."""
+        with (self.root / "turn.lock").open("ab") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            yield
+
+    def _lock(self) -> BinaryIO | None:
         lock = (self.root / "kin.lock").open("ab")
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -64,6 +79,14 @@ class Home:
             lock.close()
             return None
         return lock
+
+
+def typed_path(path: str | Path) -> Path:
+    """A path as a person wrote it, with `~` expanded."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise KinError("{path} starts with the home of an unknown user. For your own, write ~/", path=path) from None
 
 
 def replace_file(path: Path, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.session import say
-from storage.home import Home
+from storage.home import Home, typed_path
 from storage.phrases import KinError
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ def backup(
     from storage.backups import back_up
 
     home = Home.open()
-    to = (to or home.folder("backups")).expanduser().absolute()
+    to = typed_path(to or home.folder("backups")).absolute()
     if to.is_dir():
         to /= time.strftime("kin-%Y-%m-%d-%H%M%S.zip")
     if to.exists():
@@ -40,7 +40,7 @@ def restore(
     from storage import restoring
 
     home = Home.open()
-    aside = restoring.restore(home, file.expanduser())
+    aside = restoring.restore(home, typed_path(file))
     say(f"Restored {file} into {home.root}.")
     if aside:
         say(f"What it replaced is in {aside}.")

@@ -11,7 +11,7 @@ import typer
 from bot.cli.session import AsJson, blocking, database, say, say_json
 from bot.cli.tables import table
 from storage.forges import place
-from storage.home import Home
+from storage.home import Home, typed_path
 from storage.people import LOCAL
 from storage.phrases import KinError
 from storage.secrets import Secrets
@@ -41,7 +41,7 @@ async def obsidian(
 
     if stop == (folder is not None) or (stop and keep):
         raise KinError("Give a folder, as in `kin sync obsidian ~/Vault/Kin`, or --stop alone.")
-    folder = folder and folder.expanduser().resolve()
+    folder = folder and typed_path(folder).resolve()
     async with database() as db:
         if folder:
             done = await mirror(db, LOCAL, folder)

@@ -14,6 +14,7 @@ from agents.process.command import run_command
 from agents.schedules.recipes import recipes
 from bot.doctor.findings import Caution
 from storage import projects
+from storage.home import typed_path
 from storage.phrases import KinError, Phrase, phrase
 from storage.projects import Project
 
@@ -72,7 +73,7 @@ def programs(command: str) -> list[str]:
             elif expected and not _BEFORE_A_PROGRAM.fullmatch(word):
                 expected = False
                 found += [word] if _PROGRAM.fullmatch(word) else []
-    return [str(Path(word).expanduser()) for word in found]
+    return [str(typed_path(word)) for word in found]
 
 
 async def _missing_programs(site: Site, sandboxed: bool) -> list[str]:
