@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
+from agents.addresses import entitled
 from agents.rights import Right, may, require
 from storage import approvals, events, outbox, people, tasks, topics, waits
 from storage.approvals import Approval, Choice, Proposal, State
 from storage.db import Reader, Tx
 from storage.people import Person
-from storage.phrases import KinError, phrase
+from storage.phrases import Forbidden, KinError, phrase
 from storage.waits import Reason, Wait
 
 APPROVE = Choice(key="approve", label=phrase("Approve"), tone="success")
@@ -29,9 +30,8 @@ class AlreadyDecided(KinError):
 
 
 async def ask(tx: Tx, proposal: Proposal) -> Approval:
-    reader = await people.get(tx, proposal.address.chat) if proposal.address.chat else None
-    above_reader = proposal.owner_only and reader and not may(reader, Right.OWN)
-    address = await topics.place(tx, outbox.OWNER if above_reader else proposal.address, proposal.project_id)
+    address = await entitled(tx, proposal.address, right_to_decide(proposal), proposal.project_id)
+    address = await topics.place(tx, address, proposal.project_id)
     approval = await approvals.add(tx, proposal.model_copy(update={"address": address}))
     await _record(tx, "approval.asked", approval)
     if approval.slot is None:
@@ -52,7 +52,7 @@ async def show(tx: Tx, approval: Approval, to: outbox.Address) -> None:
 async def open_choice(db: Reader, actor: Person, approval_id: int, key: str) -> tuple[Approval, Choice]:
     """Raises unless this person could make this choice now."""
     approval = await approvals.get(db, approval_id)
-    require(actor, _right(approval), approval.project_id)
+    require(actor, right_to_decide(approval), approval.project_id)
     if approval.state is State.DECIDED:
         raise AlreadyDecided("That was already decided.")
     if approval.state is State.WITHDRAWN:
@@ -74,6 +74,12 @@ async def decide(tx: Tx, actor: Person, approval_id: int, key: str, comment: str
     await _record(tx, "approval.decided", approval, actor.id, choice=key, comment=comment.strip())
     await outbox.redraw(tx, approval.card_slot)
     return choice
+
+
+async def decider(db: Reader, approval: Approval) -> Person:
+    if person := await people.get(db, approval.decided_by):
+        return person
+    raise Forbidden("Whoever approved that change has left, so it was not made.")
 
 
 def refuse_assent(words: str) -> None:
@@ -113,11 +119,11 @@ def plain_yes(approval: Approval) -> str:
 
 
 async def waiting_for(db: Reader, person: Person) -> list[Approval]:
-    return [one for one in await approvals.pending(db) if may(person, _right(one), one.project_id)]
+    return [one for one in await approvals.pending(db) if may(person, right_to_decide(one), one.project_id)]
 
 
-def _right(approval: Approval) -> Right:
-    return Right.OWN if approval.owner_only else Right.WORK
+def right_to_decide(proposal: Proposal) -> Right:
+    return Right.OWN if proposal.owner_only else Right.WORK
 
 
 async def _record(tx: Tx, kind: str, approval: Approval, person_id: int | None = None, **data: Any) -> None:

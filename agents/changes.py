@@ -4,17 +4,17 @@ from functools import partial
 from typing import Literal
 
 from agents.actions import Action, Request
-from agents.approvals import APPROVE, DISCARD, ask
+from agents.approvals import APPROVE, DISCARD, ask, decider
 from agents.departments import Department
 from agents.projects import remove_project
 from agents.rights import Right, require
 from agents.settings import Change, apply_change, read_change, shown
-from storage import outbox, people, projects
+from storage import outbox, projects
 from storage.approvals import Approval, Proposal
 from storage.db import Tx
 from storage.outbox import Address
 from storage.people import Person
-from storage.phrases import Forbidden, Phrase, phrase
+from storage.phrases import Phrase, phrase
 from storage.record import Record
 from storage.settings import Config
 
@@ -79,7 +79,7 @@ async def _ask(
 async def _change(config: Config, tx: Tx, approval: Approval) -> None:
     if approval.choice == APPROVE.key:
         change = Change.model_validate(approval.data)
-        await apply_change(tx, config, await _decider(tx, approval), change)
+        await apply_change(tx, config, await decider(tx, approval), change)
         done = phrase(
             "{owner}: {name} is now {value}", owner=change.project or "Kin", name=change.name, value=shown(change.new)
         )
@@ -88,11 +88,5 @@ async def _change(config: Config, tx: Tx, approval: Approval) -> None:
 
 async def _remove(tx: Tx, approval: Approval) -> None:
     if approval.choice == APPROVE.key and approval.project_id:
-        await remove_project(tx, await _decider(tx, approval), approval.project_id)
+        await remove_project(tx, await decider(tx, approval), approval.project_id)
         await outbox.notify(tx, approval.address, phrase("Removed {project}.", project=approval.project_id), ring=False)
-
-
-async def _decider(tx: Tx, approval: Approval) -> Person:
-    if approval.decided_by is not None and (person := await people.get(tx, approval.decided_by)):
-        return person
-    raise Forbidden("Whoever approved that change has left, so it was not made.")

@@ -12,12 +12,13 @@ from agents.engine.protocol import Job
 from agents.failures import explained
 from agents.intake import KEPT
 from agents.office import Office
-from agents.rights import Right, may, require
+from agents.rights import Right, require
 from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.stopping import stopper
 from agents.team import briefing
 from agents.team.roles import ContextRule
 from agents.workers import Jobs, Worker, keep_running
-from storage import code_questions, messages, outbox, people, projects, waits
+from storage import code_questions, messages, outbox, projects, waits
 from storage.code_questions import CodeQuestion, NewQuestion
 from storage.db import Tx
 from storage.events import Event
@@ -123,7 +124,6 @@ class CodeGuide:
 
 
 async def _stop(tx: Tx, event: Event) -> None:
-    actor = await people.get(tx, event.person_id or 0)
     for question in await code_questions.every(tx):
-        if actor and (question.person_id == actor.id or may(actor, Right.OWN)):
+        if question.person_id == event.person_id or await stopper(tx, event, Right.OWN):
             await code_questions.end(tx, question)

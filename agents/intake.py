@@ -74,7 +74,7 @@ class Intake:
         }
 
     async def _handle(self, batch: Batch) -> None:
-        person = await people.get(self._db, batch[0].person_id or 0)
+        person = await people.get(self._db, batch[0].person_id)
         if person is None:  # They were removed while their message waited.
             async with self._db.transaction() as tx:
                 return await messages.settle(tx, _ids(batch))

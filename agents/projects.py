@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from agents.approvals import withdraw
 from agents.rights import Right, require
-from storage import events, projects, tasks
+from storage import approvals, events, people, projects, tasks
 from storage.db import Tx
 from storage.people import Person
 from storage.phrases import KinError
@@ -93,5 +94,9 @@ async def remove_project(tx: Tx, actor: Person, project_id: str) -> None:
             project=project.id,
             tasks=", ".join(unfinished),
         )
+    for approval in await approvals.pending(tx):
+        if approval.project_id == project.id:
+            await withdraw(tx, approval)
+    await people.forget_project(tx, project.id)  # The id may next be given to another repository.
     await projects.remove(tx, project.id)
     await events.record(tx, "project.removed", project_id=project.id, person_id=actor.id)

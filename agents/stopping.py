@@ -9,8 +9,8 @@ from agents.pipeline import lifecycle
 from agents.pipeline.steering import pause_everything
 from agents.rights import Right, may
 from agents.workers import Jobs, keep_up
-from storage import events, messages, outbox, state, tasks
-from storage.db import Database, Tx
+from storage import events, messages, outbox, people, state, tasks
+from storage.db import Database, Reader, Tx
 from storage.events import Event
 from storage.outbox import Address
 from storage.people import Person
@@ -28,6 +28,14 @@ async def stop_everything(tx: Tx, actor: Person, address: Address) -> list[str]:
     whole = may(actor, Right.OWN)
     await events.record(tx, "work.stopped", person_id=actor.id, address=address, tasks=paused, everything=whole)
     return paused
+
+
+async def stopper(
+    db: Reader, stop: Event, right: Right, project_id: str | None = None, *, began: float = 0
+) -> Person | None:
+    """Who stopped the work, if their stop covers it. One made with no daemon may be followed long afterwards."""
+    person = await people.get(db, stop.person_id)
+    return person if person and may(person, right, project_id) and began <= stop.at else None
 
 
 def stopping(db: Database, pools: Callable[[], Iterable[Jobs]]) -> Department:

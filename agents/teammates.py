@@ -1,6 +1,6 @@
 """Who is on the team, what they may do, and the record of what each of them did."""
 
-from agents.approvals import show
+from agents.approvals import right_to_decide, show
 from agents.pipeline import lifecycle
 from agents.rights import Right, may, require
 from agents.views import check_page
@@ -79,6 +79,6 @@ async def _take_over(tx: Tx, person: Person) -> None:
             await tasks.change(tx, task.id, address=address)
             await lifecycle.show(tx, task, address, ring=False)
     for approval in await approvals.pending(tx):
-        right = Right.OWN if approval.owner_only else Right.WORK
+        right = right_to_decide(approval)
         if approval.address.chat == person.id and not approval.slot and not may(person, right, approval.project_id):
             await show(tx, approval, await topics.place(tx, OWNER, approval.project_id))

@@ -142,7 +142,11 @@ async def unlink_projects(tx: Tx, project_id: str, other_id: str) -> None:
 
 
 async def links(db: Reader, project_id: str) -> list[Link]:
-    return await db.all(Link, "SELECT * FROM project_links WHERE project_id = ? ORDER BY other_id", project_id)
+    sql = (
+        "SELECT project_links.* FROM project_links JOIN projects ON projects.id = other_id"
+        " WHERE project_id = ? AND NOT removed ORDER BY other_id"
+    )
+    return await db.all(Link, sql, project_id)
 
 
 async def _repeated(tx: Tx, project_id: str, new: NewDecision) -> int | None:

@@ -36,7 +36,9 @@ KIN = Person(id=-1, name="Kin", role=Standing.OWNER)
 """Kin itself, acting on a rule that the owner switched on."""
 
 
-async def get(db: Reader, person_id: int) -> Person | None:
+async def get(db: Reader, person_id: int | None) -> Person | None:
+    if person_id is None:
+        return None
     built_in = {LOCAL.id: LOCAL, KIN.id: KIN}.get(person_id)
     return built_in or await db.one(Person, "SELECT * FROM people WHERE id = ?", person_id)
 
@@ -91,6 +93,13 @@ async def add_invite(tx: Tx, code: str, invite: Invite, expires_at: float) -> No
 async def take_invite(tx: Tx, code: str) -> Invite | None:
     sql = "DELETE FROM invites WHERE digest = ? AND expires_at > ? RETURNING role, projects"
     return await tx.one(Invite, sql, _digest(code), time.time())
+
+
+async def forget_project(tx: Tx, project_id: str) -> None:
+    """Nobody keeps a right to it, or an invitation to one."""
+    for table in ("people", "invites"):
+        rest = f"SELECT json_group_array(value) FROM json_each({table}.projects) WHERE value != ?"
+        await tx.execute(f"UPDATE {table} SET projects = ({rest})", project_id)
 
 
 async def drop_owner_invites(tx: Tx) -> None:

@@ -2,6 +2,7 @@
 
 import time
 
+from agents.addresses import lasting
 from agents.pipeline.lifecycle import open_task
 from agents.rights import Right, require
 from storage import events, outbox, projects, reports, tasks, waits
@@ -47,7 +48,7 @@ async def analyse(
     subject = subject.model_copy(update={"project_id": project.id, "question": subject.question.strip()})
     if subject.focus is Focus.GROWTH:
         metrics_command(project)
-    address = address if address.channel == OWNER.channel else OWNER
+    address = await lasting(tx, address, Right.READ, project.id)
     if (report := await _under_way(tx, subject)) is None:
         report = await reports.add(tx, subject, address, background=background)
     elif report.background and not background and subject.depth in (report.depth, Depth.OVERVIEW):

@@ -8,10 +8,11 @@ from agents.departments import Department
 from agents.engine.transcripts import forget_session
 from agents.failures import explained
 from agents.office import Office
-from agents.rights import Right, may
+from agents.rights import Right
 from agents.runner import Parked, Runner
+from agents.stopping import stopper
 from agents.workers import Jobs, Worker, keep_running
-from storage import outbox, people, reports, waits
+from storage import outbox, reports, waits
 from storage.db import Database, Tx
 from storage.events import Event
 from storage.phrases import KinError, Phrase
@@ -92,9 +93,8 @@ async def forget_transcripts(db: Database) -> None:
 
 
 async def _on_stop(tx: Tx, event: Event) -> None:
-    actor = await people.get(tx, event.person_id or 0)
     for report in await reports.unfinished(tx):
-        if actor and may(actor, Right.WORK, report.project_id) and report.created_at <= event.at:
+        if actor := await stopper(tx, event, Right.WORK, report.project_id, began=report.created_at):
             await orders.end(tx, report, Progress.STOPPED, by=actor)
 
 

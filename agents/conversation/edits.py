@@ -101,7 +101,7 @@ def _shared(one: list[str], other: list[str]) -> int:
 
 
 async def send_correction(rosters: Rosters, tx: Tx, approval: Approval) -> None:
-    person = await people.get(tx, approval.decided_by or 0)
+    person = await people.get(tx, approval.decided_by)
     if person is None or approval.choice != SEND.key:
         return
     if approval.task_id:

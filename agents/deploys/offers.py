@@ -3,6 +3,7 @@
 import time
 
 from agents import autonomy
+from agents.addresses import chat_of, lasting
 from agents.approvals import ask, decide, withdraw
 from agents.pipeline.verdicts import MERGE_AND_DEPLOY
 from agents.rights import Right, may, require
@@ -52,7 +53,7 @@ async def after_merge(tx: Tx, event: Event) -> None:
     if project is None or project.removed or not project.settings.deploy:
         return
     decision = await deploys.merge_decision(tx, task.id)
-    merger = await people.get(tx, (decision.decided_by or 0) if decision else task.created_by)
+    merger = await people.get(tx, decision.decided_by if decision else task.created_by)
     by_owner = merger is not None and may(merger, Right.OWN)
     both = decision is not None and decision.choice == MERGE_AND_DEPLOY.key
     objections = await autonomy.against_deploying(tx, project, task, by_owner=by_owner)
@@ -66,7 +67,7 @@ async def after_merge(tx: Tx, event: Event) -> None:
         await show(tx, await deploys.change(tx, deploy.id, remarks=remarks))
         if merger and both:
             notice = phrase("{task} is merged. Only the owner can deploy it, and has been asked.", task=task.id)
-            await outbox.notify(tx, Address(chat=merger.id), notice, task_id=task.id, ring=False)
+            await outbox.notify(tx, await chat_of(tx, merger.id), notice, task_id=task.id, ring=False)
 
 
 async def carry_out(tx: Tx, approval: Approval) -> None:
@@ -86,14 +87,19 @@ async def cut_off(tx: Tx, deploy: Deploy, why: Phrase) -> None:
 
 
 async def after_removal(tx: Tx, event: Event) -> None:
-    await _withdraw_offers(tx, event.project_id or "")
+    """Their approvals went with the project."""
+    for deploy in await deploys.in_state(tx, [State.OFFERED], event.project_id):
+        await move(tx, deploy, State.REPLACED, remarks=())
 
 
 async def finish(tx: Tx, deploy: Deploy, state: State, *remarks: Phrase, excerpt: str = "") -> None:
     """After a deploy that went wrong, none that Kin approved by itself goes on without the owner."""
-    await show(tx, await move(tx, deploy, state, remarks=remarks, excerpt=excerpt))
+    ended = await move(tx, deploy, state, remarks=remarks, excerpt=excerpt)
+    await show(tx, ended)
     if state is State.HEALTHY or deploy.state is State.REQUESTED:
         return
+    if (address := await lasting(tx, deploy.address, Right.OWN, deploy.project_id)) != deploy.address:
+        await show(tx, ended, address)
     offered = max((one.id for one in await deploys.in_state(tx, [State.OFFERED], deploy.project_id)), default=0)
     for behind in await deploys.in_state(tx, [State.QUEUED], deploy.project_id):
         if behind.unasked and behind.id < offered:  # The open offer is of a newer commit, and must stay.
@@ -111,9 +117,9 @@ async def move(tx: Tx, deploy: Deploy, state: State, **fields: object) -> Deploy
     return deploy
 
 
-async def show(tx: Tx, deploy: Deploy, *, ring: bool = True) -> None:
+async def show(tx: Tx, deploy: Deploy, to: Address | None = None, *, ring: bool = True) -> None:
     await outbox.post(
-        tx, deploy.address, KIND, slot=deploy.slot, task_id=deploy.task_id, ring=ring, deploy_id=deploy.id
+        tx, to or deploy.address, KIND, slot=deploy.slot, task_id=deploy.task_id, ring=ring, deploy_id=deploy.id
     )
 
 

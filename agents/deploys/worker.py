@@ -10,9 +10,10 @@ from agents.deploys.running import run_deploy
 from agents.deploys.stage import merged_site
 from agents.failures import explained
 from agents.office import Office
-from agents.rights import Right, may
+from agents.rights import Right
+from agents.stopping import stopper
 from agents.workers import Jobs, Worker, keep_running
-from storage import deploys, hooks, people
+from storage import deploys, hooks
 from storage.db import Tx
 from storage.deploys import Deploy, State
 from storage.events import Event
@@ -51,10 +52,10 @@ async def newest_commit(office: Office, project_id: str) -> str:
 
 async def _stop(tx: Tx, event: Event) -> None:
     """Only someone who could have started a deploy can cut one off."""
-    person = await people.get(tx, event.person_id or 0)
-    if person and may(person, Right.OWN):
+    if await stopper(tx, event, Right.OWN):
         await drop_hooks(tx)
-        for deploy in reversed(await deploys.approved(tx)):  # The queue first, so that none is offered again.
+    for deploy in reversed(await deploys.approved(tx)):  # The queue first, so that none is offered again.
+        if await stopper(tx, event, Right.OWN, began=deploy.created_at):
             await offers.cut_off(tx, deploy, phrase("It was stopped with /stop."))
 
 

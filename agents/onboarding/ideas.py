@@ -136,7 +136,7 @@ async def create(office: Office, one: Onboarding) -> None:
         one = await _make_repository(office, one)
     async with office.db.transaction() as tx:
         await stages.current(tx, one)
-        await _found(tx, one, await stages.actor(tx, one.person_id))
+        await _found(tx, one, await stages.opener(tx, one))
 
 
 async def _make_repository(office: Office, one: Onboarding) -> Onboarding:

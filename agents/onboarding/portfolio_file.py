@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from agents.memory import link_projects
 from agents.onboarding.sources import project_folder
 from agents.projects import add_project, replace_project, valid_id, valid_settings
 from agents.rights import Right, may, require
@@ -54,8 +55,8 @@ async def project_view(db: Reader, person: Person, project_id: str) -> ProjectVi
     """Settings hold the owner's commands and keys, so this is for owners."""
     require(person, Right.OWN)
     project = await projects.get(db, project_id)
-    links = [link for link in await memory.links(db, project.id) if await _exists(db, link.other_id)]
-    return ProjectView(**dict(project), modules=tuple(await memory.modules(db, project.id)), links=tuple(links))
+    modules, links = await memory.modules(db, project.id), await memory.links(db, project.id)
+    return ProjectView(**dict(project), modules=tuple(modules), links=tuple(links))
 
 
 async def project_views(db: Reader, person: Person) -> list[ProjectView]:
@@ -92,7 +93,7 @@ async def import_projects(db: Database, home: Home, actor: Person, file: Path) -
         for other, note in entry.links.items():
             try:
                 async with db.transaction() as tx:
-                    await memory.link_projects(tx, project_id, (await projects.get(tx, other)).id, note or "")
+                    await link_projects(tx, actor, project_id, other, note or "")
             except KinError as error:
                 problems.append(
                     phrase("A link of {project} was skipped. {cause}", project=project_id, cause=error.phrase)

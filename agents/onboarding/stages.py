@@ -72,8 +72,8 @@ async def fail(tx: Tx, one: Onboarding, why: Phrase) -> None:
         await show(tx, await move(tx, one, Stage.DROPPED, one.draft.changed(troubles=(why,))))
 
 
-async def actor(db: Reader, person_id: int | None) -> Person:
-    if found := await people.get(db, person_id or 0):
+async def opener(db: Reader, one: Onboarding) -> Person:
+    if found := await people.get(db, one.person_id):
         return found
     raise Forbidden("You do not have the right to do that here. Ask the owner.")
 

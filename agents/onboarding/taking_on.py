@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from agents.approvals import RETRY
+from agents.approvals import RETRY, decider
 from agents.office import Office
 from agents.onboarding import stages
 from agents.onboarding.sources import is_url, project_folder, repository_name, without_login
@@ -141,7 +141,7 @@ async def _answer(tx: Tx, one: Onboarding, approval: Approval) -> None:
     if approval.choice == RETRY.key:
         await stages.move(tx, one, Stage.TRYING)
     elif approval.choice == ADD.key:
-        await _add(tx, one, await stages.actor(tx, approval.decided_by))
+        await _add(tx, one, await decider(tx, approval))
     elif approval.choice == ADD_PASSING.key:
         passed = tuple(gate for gate in draft.trial if gate.passed)
         settings = draft.settings.model_copy(update={"gates": {gate.name: gate.command for gate in passed}})

@@ -10,12 +10,13 @@ from agents.onboarding import ideas, stages, taking_on, trial
 from agents.onboarding.detection import detect
 from agents.onboarding.sources import fetch, is_plain_folder
 from agents.pipeline.lifecycle import Overtaken
-from agents.rights import Right, may
+from agents.rights import Right
 from agents.runner import Parked, Runner
+from agents.stopping import stopper
 from agents.workers import Jobs, Worker, keep_running
 from agents.workspace.adoption import find_repository, init
 from agents.workspace.repository import Repository
-from storage import onboardings, people, waits
+from storage import onboardings, waits
 from storage.approvals import Approval
 from storage.db import Tx
 from storage.events import Event
@@ -128,8 +129,7 @@ async def _decided(tx: Tx, approval: Approval) -> None:
 
 async def _stop(tx: Tx, event: Event) -> None:
     """A card that waits is left, and so is a repository that is all but made."""
-    actor = await people.get(tx, event.person_id or 0)
     for one in await onboardings.unfinished(tx):
         running = one.stage in WORKING and one.stage is not Stage.CREATING
-        if actor and may(actor, Right.OWN) and running and one.opened_at <= event.at:
+        if running and await stopper(tx, event, Right.OWN, began=one.opened_at):
             await stages.fail(tx, one, phrase("Stopped."))

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from agents.addresses import chat_of
 from agents.departments import Decision
 from agents.office import Office
 from agents.pipeline import lifecycle, progress, verdicts
@@ -53,9 +54,10 @@ class Decisions:
             reports = [step.report.summary for step in await steps.of_task(tx, task.id) if step.report]
             written = [one.text for one in await briefing.handovers(tx, self._office.home, task.id)]
             order = roster.render("messages/make_tasks.md", task=task)
-            asked = NewMessage(
-                address=task.address, text=order, material="\n\n".join([*reports, *written]), about=task.id
-            )
+            # Intake answers with the decider's rights, so not in a chat that is someone else's.
+            own = await chat_of(tx, approval.decided_by)
+            address = task.address if task.address.chat == own.chat else own
+            asked = NewMessage(address=address, text=order, material="\n\n".join([*reports, *written]), about=task.id)
             await messages.add(tx, asked, approval.decided_by)
         await lifecycle.finish(tx, task)
 
@@ -141,7 +143,7 @@ async def _access(tx: Tx, task: Task, approval: Approval) -> None:
     if approval.choice == "deny":
         await reopen(tx, task, step, Note(kind="denied", text=grant.target))
         return
-    actor = await people.get(tx, approval.decided_by or 0)
+    actor = await people.get(tx, approval.decided_by)
     if approval.choice == "always" and task.project_id and actor:
         settings = (await projects.get(tx, task.project_id)).settings
         name, known = ("hosts", settings.hosts) if grant.kind == "host" else ("readable", settings.readable)

@@ -3,15 +3,17 @@
 import time
 from typing import Any
 
+from agents.addresses import lasting
 from agents.approvals import DISCARD, RETRY, ask, withdraw
 from agents.rights import Right, require
+from agents.upkeep.parking import Charge, park
 from storage import approvals, events, outbox, projects, tasks, topics, waits
 from storage.approvals import Choice, Proposal
 from storage.db import Reader, Tx
 from storage.people import Person
 from storage.phrases import KinError, Phrase, phrase
 from storage.tasks import ENDED, NewTask, Status, Task
-from storage.waits import Reason, Wait
+from storage.waits import Reason
 
 S = Status
 TRANSITIONS = {
@@ -68,9 +70,7 @@ async def open_task(tx: Tx, actor: Person, new: NewTask, *, needs: tuple[str, ..
     parent_id = await _feature(tx, actor, new.parent_id) if new.parent_id else None
     title = " ".join(new.title.split())
     title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
-    # A terminal or a browser tab closes long before a task ends, so their tasks report to the owner's chat.
-    address = new.address if new.address.channel == outbox.OWNER.channel else outbox.OWNER
-    address = await topics.place(tx, address, project_id)
+    address = await topics.place(tx, await lasting(tx, new.address, Right.WORK, project_id), project_id)
     tidy = {"project_id": project_id, "parent_id": parent_id, "title": title, "address": address}
     task = await tasks.add(tx, new.model_copy(update=tidy), actor.id)
     await record(tx, task, "task.opened", actor, title=task.title, source=task.source)
@@ -117,9 +117,7 @@ async def depend(tx: Tx, actor: Person, task: Task, needs_id: str) -> None:
 
 async def hold(tx: Tx, task: Task, reason: Reason) -> None:
     """Stops whatever the task is doing, until the wait is released."""
-    await waits.release(tx, holder=waits.for_task(task.id), reason=reason)
-    await waits.add(tx, Wait(holder=waits.for_task(task.id), reason=reason, task_id=task.id))
-    await redraw(tx, task.id)
+    await park(tx, Charge(waits.for_task(task.id), task_id=task.id), reason)
 
 
 async def move(tx: Tx, task: Task, to: Status, **fields: object) -> Task:

@@ -94,7 +94,7 @@ async def propose(tx: Tx, actor: Person, project_id: str | None, spec: Spec, zon
 
 
 async def carry_out(tx: Tx, approval: Approval) -> None:
-    actor = await people.get(tx, approval.decided_by or 0)
+    actor = await people.get(tx, approval.decided_by)
     if approval.choice != APPROVE.key or actor is None:
         return
     spec = Proposed.model_validate(approval.data).spec

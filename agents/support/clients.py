@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from agents.rights import Right, may, require
+from agents.rights import Right, require
+from agents.stopping import stopper
 from agents.support import fixes, holding
 from agents.support.inbound import language_of
 from agents.support.notices import MATTER, REPLY
-from storage import conversations, events, outbox, people, projects, tickets
+from storage import conversations, events, outbox, projects, tickets
 from storage.conversations import Author, ClientMessage, Conversation, Fate, Standing
 from storage.db import Reader, Tx
 from storage.events import Event
@@ -90,9 +91,8 @@ async def set_standing(tx: Tx, actor: Person, conversation_id: int, standing: St
 
 async def on_stop(tx: Tx, event: Event) -> None:
     """Clients who waited for the agents go to the person who stopped them."""
-    actor = await people.get(tx, event.person_id or 0)
     for one in await conversations.waiting(tx):
-        if actor and may(actor, Right.WORK, one.project_id):
+        if await stopper(tx, event, Right.WORK, one.project_id):
             await holding.hand_over_pending(tx, await conversations.get(tx, one.id), phrase("All work was stopped."))
 
 

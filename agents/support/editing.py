@@ -87,7 +87,7 @@ async def propose(tx: Tx, actor: Person, project_id: str, edit: Edit, at: Addres
 
 
 async def carry_out(tx: Tx, approval: Approval) -> None:
-    if approval.choice == APPROVE.key and (actor := await people.get(tx, approval.decided_by or 0)):
+    if approval.choice == APPROVE.key and (actor := await people.get(tx, approval.decided_by)):
         await edit_desk(tx, actor, approval.project_id or "", Edit.model_validate(approval.data))
 
 

@@ -1,13 +1,14 @@
 """What waits for a person in a conversation: a reply to approve, or a matter to answer. It all shares one card."""
 
+from agents.addresses import chat_of
 from agents.approvals import APPROVE, DISCARD, ask, withdraw
 from agents.support import lines, notices, outbound
 from agents.support.notices import FIX, MATTER, REPLY
-from storage import conversations, desk_traces, outbox, people
+from storage import conversations, desk_traces, outbox
 from storage.approvals import Approval, Choice, Proposal
 from storage.conversations import Author, Conversation, Fate, Standing
 from storage.db import Tx
-from storage.outbox import OWNER, Address
+from storage.outbox import Address
 from storage.phrases import KinError, Phrase, phrase
 
 EDIT = Choice(key="edit", label=phrase("Edit"))
@@ -31,7 +32,7 @@ async def hold(
         choices=(write, DISMISS) if kind == MATTER else (APPROVE, write, DISCARD),
         detail=text,
         data={"conversation": conversation.id, **data},
-        address=outbound.relay_address(conversation),
+        address=await outbound.relay_address(tx, conversation),
         project_id=conversation.project_id,
         task_id=task_id,
         slot=conversation.slot,
@@ -106,16 +107,11 @@ async def send_own(tx: Tx, conversation: Conversation, text: str, to: Address | 
         )
 
 
-async def decider_address(tx: Tx, approval: Approval) -> Address:
-    owner, by = await people.first_owner(tx), approval.decided_by or 0
-    return OWNER if by <= 0 or (owner and owner.id == by) else Address(chat=by)
-
-
 async def carry_out(tx: Tx, approval: Approval) -> None:
     conversation = await conversations.find(tx, approval.data["conversation"])
     if conversation is None or conversation.standing is Standing.BLOCKED:
         return
-    at = await decider_address(tx, approval)
+    at = await chat_of(tx, approval.decided_by)
     if approval.choice == APPROVE.key and approval.data["author"] == Author.SUPPORT:
         await outbound.send(tx, conversation, Author.SUPPORT, approval.detail)
     elif approval.choice == APPROVE.key:

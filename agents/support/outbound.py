@@ -1,5 +1,7 @@
 """The one exit to clients. Only a fixed line, a person's own words or a released reply goes through it."""
 
+from agents.addresses import lasting
+from agents.rights import Right
 from storage import conversations, desks, events, outbox
 from storage.conversations import Author, Conversation, Fate, Standing
 from storage.db import Reader, Tx
@@ -19,18 +21,15 @@ async def send(tx: Tx, conversation: Conversation, author: Author, text: str, *,
     if address := await _address(tx, conversation):
         await outbox.post(tx, address, "answer", once=True, message=message_id, fixes=fixes)
     else:
-        await outbox.post(
-            tx, relay_address(conversation), "client_copy", conversation=conversation.id, message=message_id
-        )
+        relay = await relay_address(tx, conversation)
+        await outbox.post(tx, relay, "client_copy", conversation=conversation.id, message=message_id)
     await events.record(tx, "client.answered", project_id=conversation.project_id, client=conversation.id, by=author)
     await outbox.redraw(tx, conversation.slot)
     return message_id
 
 
-def relay_address(conversation: Conversation) -> Address:
-    """A terminal is long closed by the time there is news."""
-    relay = conversation.relay
-    return relay if relay and relay.channel == OWNER.channel else OWNER
+async def relay_address(db: Reader, conversation: Conversation) -> Address:
+    return await lasting(db, conversation.relay or OWNER, Right.WORK, conversation.project_id)
 
 
 async def _address(db: Reader, conversation: Conversation) -> Address | None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from agents.addresses import chat_of
 from agents.approvals import ask
 from agents.pipeline import lifecycle
 from agents.rights import Right, require
@@ -131,7 +132,7 @@ def _material(reports: Sequence[Ticket]) -> str:
 
 
 async def _draft(tx: Tx, conversation: Conversation, title: str, brief: str) -> Task:
-    address = outbound.relay_address(conversation)
+    address = await outbound.relay_address(tx, conversation)
     new = NewTask(project_id=conversation.project_id, title=title, brief=brief, source=Source.CLIENT, address=address)
     return await lifecycle.open_task(tx, KIN, new, draft=True)
 
@@ -173,7 +174,7 @@ async def _ask(tx: Tx, task: Task) -> Approval:
 
 async def _answer_reporters(tx: Tx, task: Task, approval: Approval) -> None:
     """A reply settles nothing about the work, so the ticket is offered again."""
-    to = await holding.decider_address(tx, approval)
+    to = await chat_of(tx, approval.decided_by)
     for number, ticket in enumerate(await tickets.of_task(tx, task.id)):
         conversation = await conversations.get(tx, ticket.conversation_id)
         if conversation.standing is not Standing.BLOCKED:

@@ -1,5 +1,6 @@
 """Checking with Telegram each bot that was handed over in the chat."""
 
+from agents.addresses import chat_of
 from agents.office import Office
 from agents.rights import Right, require
 from agents.support import bots
@@ -7,7 +8,6 @@ from bot.telegram.library import methods
 from bot.telegram.line import Line
 from storage import desks, outbox, people
 from storage.desks import Offer
-from storage.outbox import OWNER, Address
 from storage.phrases import KinError, Phrase, phrase
 from storage.sealing import seal, unseal
 from storage.settings import Settings
@@ -53,6 +53,5 @@ async def _check(office: Office, owner_line: Line, offer: Offer) -> None:
 
 
 async def _tell(office: Office, offer: Offer, news: Phrase) -> None:
-    owner = await people.first_owner(office.db)
     async with office.db.transaction() as tx:
-        await outbox.notify(tx, OWNER if owner and owner.id == offer.person_id else Address(chat=offer.person_id), news)
+        await outbox.notify(tx, await chat_of(tx, offer.person_id), news)

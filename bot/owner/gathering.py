@@ -52,7 +52,7 @@ class Gatherer:
         async with self._db.transaction() as tx:
             if message not in await messages.pending(tx):
                 return
-            person = await people.get(tx, message.person_id or 0)
+            person = await people.get(tx, message.person_id)
             if person is None:
                 await messages.settle(tx, (message.id,))
                 return

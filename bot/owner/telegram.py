@@ -9,6 +9,7 @@ from typing import Any
 from loguru import logger
 
 from agents import pairing
+from agents.addresses import chat_of
 from agents.conversation.edits import edit
 from agents.intake import Intake
 from agents.office import Office
@@ -210,5 +211,4 @@ async def _recognise(tx: Tx, sender: Sender) -> Person | None:
 
 
 async def _address(tx: Tx, person: Person, thread: int | None) -> Address:
-    owner = await people.first_owner(tx)
-    return Address(chat=None if owner and owner.id == person.id else person.id, thread=thread)
+    return Address(chat=(await chat_of(tx, person.id)).chat, thread=thread)
