@@ -8,13 +8,13 @@ from functools import partial
 
 from loguru import logger
 
+from agents.upkeep.parking import redraw
 from agents.workers import Worker, keep_up
 from storage import approvals, events, outbox, state, waits
 from storage.approvals import Approval
 from storage.db import Database, Reader, Tx
 from storage.events import Event
 from storage.phrases import KinError, phrase
-from storage.waits import Wait
 
 Reaction = Callable[[Tx, Event], Awaitable[None]]
 Decision = Callable[[Tx, Approval], Awaitable[None]]
@@ -77,7 +77,7 @@ class Follower:
                 for reaction in self._reactions[event.kind]:
                     await _react(tx, reaction, event)
                 if event.kind == DECIDED:
-                    await _tell_tasks(tx, await waits.release(tx, approval_id=event.data["approval_id"]))
+                    await redraw(tx, await waits.release(tx, approval_id=event.data["approval_id"]))
                 await state.put(tx, CURSOR, event.id)
             self._seen = event.id
         self._seen = max(self._seen, newest)
@@ -107,10 +107,5 @@ async def _end_timed_waits(db: Database) -> float | None:
     until = await waits.next_expiry(db)
     if until is not None and until <= time.time():
         async with db.transaction() as tx:
-            await _tell_tasks(tx, await waits.release_expired(tx))
+            await redraw(tx, await waits.release_expired(tx))
     return until
-
-
-async def _tell_tasks(tx: Tx, ended: list[Wait]) -> None:
-    for task_id in {wait.task_id for wait in ended if wait.task_id}:
-        await outbox.redraw(tx, waits.for_task(task_id))

@@ -10,7 +10,7 @@ from agents.engine.journal import journal_of_run
 from agents.engine.protocol import A, Acted, Caps, Ending, Engine, Event, Job, Listener, Outcome, Quota, Said, Spent
 from agents.office import Office
 from agents.process.policy import Policy
-from agents.upkeep.admission import Admission, Ticket
+from agents.upkeep.admission import Admission, Permit
 from agents.upkeep.parking import Charge
 from storage import account, events
 from storage.account import Window
@@ -54,36 +54,36 @@ class Runner:
 
     async def run(self, job: Job[A], charge: Charge, listen: Listener | None = None) -> Outcome[A]:
         """Raises `Parked` when a budget, the provider or the disk does not allow the run, or cuts it short."""
-        ticket = await self.admission.enter(job, charge)
-        if ticket is None:
+        permit = await self.admission.enter(job, charge)
+        if permit is None:
             raise Parked
-        journal = journal_of_run(self._office.home, ticket.run_id)
-        job, outcome = replace(job, caps=replace(job.caps, usd=ticket.usd), journal=journal), None
+        journal = journal_of_run(self._office.home, permit.run_id)
+        job, outcome = replace(job, caps=replace(job.caps, usd=permit.usd), journal=journal), None
         try:
             async with asyncio.timeout(None) as brake:
-                outcome = await self._engine.run(job, partial(self._record, ticket, job.role, brake, listen))
+                outcome = await self._engine.run(job, partial(self._record, permit, job.role, brake, listen))
         except TimeoutError:
             if not brake.expired():
                 raise
-            ticket, outcome = replace(ticket, cut=True), Outcome(Ending.OUT_OF_MONEY)
+            permit, outcome = replace(permit, cut=True), Outcome(Ending.OUT_OF_MONEY)
         finally:
             journal.unlink(missing_ok=True)
-            parked = await asyncio.shield(self.admission.leave(ticket, outcome))
+            parked = await asyncio.shield(self.admission.leave(permit, outcome))
         if parked:
             raise Parked
         return outcome
 
     async def _record(
-        self, ticket: Ticket, role: str, brake: asyncio.Timeout, listen: Listener | None, event: Event
+        self, permit: Permit, role: str, brake: asyncio.Timeout, listen: Listener | None, event: Event
     ) -> None:
         match event:
             case Spent():
-                if not await self.admission.book(ticket, event) and brake.when() is None:
+                if not await self.admission.book(permit, event) and brake.when() is None:
                     brake.reschedule(0)
             case Acted():
-                await self._log(ticket, "run.acted", role=role, tool=event.tool, target=event.target)
+                await self._log(permit, "run.acted", role=role, tool=event.tool, target=event.target)
             case Said():
-                await self._log(ticket, "run.said", role=role, text=event.text[:SAID_CHARACTERS])
+                await self._log(permit, "run.said", role=role, text=event.text[:SAID_CHARACTERS])
             case Quota() if event.used is not None:
                 window = Window(name=event.window, used=event.used, resets_at=event.resets_at, seen_at=time.time())
                 async with self._office.db.transaction() as tx:
@@ -91,10 +91,10 @@ class Runner:
         if listen:
             await listen(event)
 
-    async def _log(self, ticket: Ticket, kind: str, **data: Any) -> None:
-        project_id, task_id = ticket.charge.project_id, ticket.charge.task_id
+    async def _log(self, permit: Permit, kind: str, **data: Any) -> None:
+        project_id, task_id = permit.charge.project_id, permit.charge.task_id
         async with self._office.db.transaction() as tx:
-            await events.record(tx, kind, project_id=project_id, task_id=task_id, run_id=ticket.run_id, **data)
+            await events.record(tx, kind, project_id=project_id, task_id=task_id, run_id=permit.run_id, **data)
 
 
 def why_no_answer(role: str, outcome: Outcome[A]) -> Phrase:

@@ -1,18 +1,17 @@
 """Keeping tasks and transcripts searchable by following the event log, and quoting what a search found."""
 
 import asyncio
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from agents.departments import Department
 from agents.workers import keep_up
-from storage import events, search, state, steps, tasks
+from storage import events, search, state
 from storage.db import Database, Reader
-from storage.events import Event
 from storage.fulltext import index_text, query_terms
 from storage.search import Passage
 
 CURSOR = "search.followed"
-KINDS = ("task.opened", "task.steered", "step.done", "run.said", "run.acted")
 BATCH = 500
 GATHER_SECONDS = 0.5
 WORDS_BEFORE, WORDS_AFTER = 5, 14
@@ -33,7 +32,7 @@ async def catch_up(db: Database) -> None:
     followed, newest = int(await state.get(db, CURSOR) or 0), await events.last_id(db)
     for after in range(followed, newest, BATCH):
         through = min(after + BATCH, newest)
-        passages = [await _passage(db, event) for event in await search.events_between(db, after, through, KINDS)]
+        passages = await search.passages(db, range(after + 1, through + 1))
         if passages or through - after == BATCH:
             stemmed = await asyncio.to_thread(_stemmed, passages)
             async with db.transaction() as tx:
@@ -41,35 +40,24 @@ async def catch_up(db: Database) -> None:
                 await state.put(tx, CURSOR, through)
 
 
-async def excerpt(db: Reader, event_id: int, query: str) -> str:
-    """The words around the first match in a passage. Empty when only its title matched."""
-    found = await search.events_between(db, event_id - 1, event_id, KINDS)
-    return await asyncio.to_thread(_around_match, (await _passage(db, found[0])).body, query) if found else ""
+async def excerpts(db: Reader, event_ids: Iterable[int], query: str) -> dict[str, str]:
+    """By task, the words around the first match in each passage. Empty when only its title matched."""
+    passages, terms = await search.passages(db, event_ids), tuple(query_terms(query))
+
+    @cache
+    def matches(word: str) -> bool:
+        return any(stem.startswith(terms) for stem in index_text(word).split())
+
+    return await asyncio.to_thread(lambda: {one.task_id: _around_match(one.body, matches) for one in passages})
 
 
-def _around_match(body: str, query: str) -> str:
-    words, terms = body.split()[:WORDS_READ], tuple(query_terms(query))
+def _around_match(body: str, matches: Callable[[str], bool]) -> str:
+    words = body.split()[:WORDS_READ]
     for place, word in enumerate(words):
-        if any(stem.startswith(terms) for stem in index_text(word).split()):
+        if matches(word):
             start, end = max(place - WORDS_BEFORE, 0), place + WORDS_AFTER
             return "…" * (start > 0) + " ".join(words[start:end]) + "…" * (end < len(words))
     return ""
-
-
-async def _passage(db: Reader, event: Event) -> Passage:
-    data, title = event.data, ""
-    parts = [data.get(name) for name in ("text", "tool", "target")]
-    if event.kind == "task.opened" and (task := await tasks.find(db, event.task_id or "")):
-        title, parts = f"{task.id} {task.title}", [task.brief, task.original, task.material]
-    elif event.kind == "step.done" and (report := (await steps.get(db, data["step_id"])).report):
-        parts = [report.summary, *(f"{finding.title} {finding.detail}" for finding in report.findings)]
-    return Passage(
-        event_id=event.id,
-        task_id=event.task_id or "",
-        title=title,
-        body="\n".join(dict.fromkeys(filter(None, parts))),
-        transcript=event.run_id is not None,
-    )
 
 
 def _stemmed(passages: list[Passage]) -> list[Passage]:

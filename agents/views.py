@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from agents.approvals import waiting_for
 from agents.rights import Right, may, require, visible
-from agents.search import excerpt
+from agents.search import excerpts
 from storage import (
     approvals,
     checks,
@@ -154,10 +154,10 @@ async def task_page(
         limit=limit,
         offset=offset,
     )
-    listed = []
-    for task in await tasks.these(db, ids):
-        matched = await excerpt(db, found[task.id], query) if found else ""
-        listed.append(ListedTask(**dict(task_line(task)), excerpt=matched))
+    quoted = await excerpts(db, (found[task_id] for task_id in ids), query) if found else {}
+    listed = (
+        ListedTask(**dict(task_line(task)), excerpt=quoted.get(task.id, "")) for task in await tasks.these(db, ids)
+    )
     return TaskPage(tasks=tuple(listed), total=total)
 
 

@@ -1,4 +1,4 @@
-"""What has been spent and reserved against each budget, and what the owner was told or decided about it."""
+"""What has been spent and reserved against each budget, and how far the owner has raised it."""
 
 from storage.db import Reader, Tx
 from storage.record import Record
@@ -53,8 +53,3 @@ async def raised(db: Reader, settings: dict[str, float]) -> dict[str, float]:
 
 async def raise_to(tx: Tx, budget: str, setting: float, amount: float) -> None:
     await tx.execute("REPLACE INTO raises VALUES (?, ?, ?)", budget, setting, amount)
-
-
-async def first_warning(tx: Tx, name: str) -> bool:
-    """True only the first time it is asked about a name."""
-    return bool(await tx.rows("INSERT OR IGNORE INTO warnings VALUES (?) RETURNING name", name))

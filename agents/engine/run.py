@@ -8,6 +8,7 @@ from typing import Any, Generic
 
 from claude_agent_sdk import Message, ResultMessage
 
+from agents.cancellation import despite_cancellation
 from agents.engine.connection import Connection
 from agents.engine.cost import Meter
 from agents.engine.endings import Judge, broken
@@ -51,7 +52,7 @@ class Run(Generic[A]):
             outcome = reading.result() if reading.done() else Outcome(Ending.OUT_OF_TIME)
         finally:
             denied.cancel()
-            await _despite_cancellation(asyncio.create_task(self._wind_down(reading)))
+            await despite_cancellation(self._wind_down(reading))
         # A stopped run can carry an answer too, and a question that was stored must be waited for.
         if self._connection.tools.paused:
             return Outcome(Ending.PAUSED)
@@ -142,16 +143,3 @@ class Run(Generic[A]):
 
 async def _user_message(content: list[dict[str, Any]]) -> AsyncIterator[dict[str, Any]]:
     yield {"type": "user", "message": {"role": "user", "content": content}, "parent_tool_use_id": None}
-
-
-async def _despite_cancellation(task: asyncio.Task[None]) -> None:
-    """Waits for the task however often the caller is cancelled, and then lets the cancellation through."""
-    cancelled = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    if cancelled:
-        raise cancelled
-    task.result()

@@ -18,9 +18,8 @@ async def run_command(
     seconds: float,
     log: Path | None = None,
     env: Mapping[str, str] = {},
-    stdin: bytes | None = None,
 ) -> Finished:
-    return await run_argv(_shell(command), policy, seconds=seconds, log=log, env=env, stdin=stdin)
+    return await run_argv(_shell(command), policy, seconds=seconds, log=log, env=env)
 
 
 async def run_argv(

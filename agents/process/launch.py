@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from agents.cancellation import despite_cancellation
 from agents.process import launcher
 from storage.home import Home
 
@@ -67,15 +68,7 @@ class Launch:
 
     async def stop(self) -> None:
         """Returns when the program and all it started are gone, even if cancelled meanwhile."""
-        stopping = asyncio.get_running_loop().run_in_executor(None, self._stop)
-        cancelled = None
-        while not stopping.done():
-            try:
-                await asyncio.shield(stopping)
-            except asyncio.CancelledError as error:
-                cancelled = error
-        if cancelled:
-            raise cancelled
+        await despite_cancellation(asyncio.get_running_loop().run_in_executor(None, self._stop))
 
     @property
     def _mark(self) -> str:

@@ -30,7 +30,7 @@ class Refusal(Enum):
 
 
 @dataclass(frozen=True)
-class Ticket:
+class Permit:
     run_id: int
     charge: Charge
     usd: float
@@ -51,7 +51,7 @@ class Admission:
                 await provider.learn_who_pays(self._db)
                 self._payer_known = True
 
-    async def enter(self, job: Job[Any], charge: Charge) -> Ticket | None:
+    async def enter(self, job: Job[Any], charge: Charge) -> Permit | None:
         """Opens the run's row, once it fits beside the open ones. None if the holder was parked instead."""
         await self.know_who_pays()
         with self._db.watch("runs") as changed:
@@ -60,47 +60,47 @@ class Admission:
                     async with asyncio.timeout(LOOK_AGAIN_SECONDS):
                         await changed.wait()
                 changed.clear()
-        return verdict if isinstance(verdict, Ticket) else None
+        return verdict if isinstance(verdict, Permit) else None
 
-    async def book(self, ticket: Ticket, spent: Spent) -> bool:
+    async def book(self, permit: Permit, spent: Spent) -> bool:
         """False if this is the start of a request for which other runs have left no money."""
         async with self._db.transaction() as tx:
-            await runs.spend(tx, ticket.run_id, spent.usd, spent.tokens, spent.model)
-            await self._answered(tx, ticket)
-            applying = await self._budgets(tx, ticket.charge)
+            await runs.spend(tx, permit.run_id, spent.usd, spent.tokens, spent.model)
+            await self._answered(tx, permit)
+            applying = await self._budgets(tx, permit.charge)
             await budget_cards.warn(tx, applying)
         overdrawn = any(one.kind is not Kind.RUNS and one.left + spent.usd < budgets.ROUNDING for one in applying)
         return not (overdrawn and (spent.input_tokens or spent.cached_tokens))
 
-    async def leave(self, ticket: Ticket, outcome: Outcome[Any] | None) -> bool:
+    async def leave(self, permit: Permit, outcome: Outcome[Any] | None) -> bool:
         """Closes the run's row, and says whether the holder was parked. A run that was stopped has no outcome."""
         async with self._db.transaction() as tx:
-            await runs.end(tx, ticket.run_id, outcome.ending if outcome else "stopped")
+            await runs.end(tx, permit.run_id, outcome.ending if outcome else "stopped")
             if outcome is None:
                 return False
             if outcome.ending in provider.TROUBLE:
-                await provider.note_trouble(tx, ticket.run_id, ticket.charge, outcome, self._office.config.now.zone)
+                await provider.note_trouble(tx, permit.run_id, permit.charge, outcome, self._office.config.now.zone)
                 return True
             if outcome.ending is Ending.ANSWERED:
-                await self._answered(tx, ticket)
-            if outcome.ending is not Ending.OUT_OF_MONEY or not ticket.cut:
+                await self._answered(tx, permit)
+            if outcome.ending is not Ending.OUT_OF_MONEY or not permit.cut:
                 return False
-            if not await _stopped_by(tx, ticket.charge, await self._budgets(tx, ticket.charge)):
-                await park(tx, ticket.charge, Reason.BUDGET, until=time.time())  # It was raised meanwhile.
+            if not await _stopped_by(tx, permit.charge, await self._budgets(tx, permit.charge)):
+                await park(tx, permit.charge, Reason.BUDGET, until=time.time())  # It was raised meanwhile.
             return True
 
-    async def _attempt(self, job: Job[Any], charge: Charge) -> Ticket | Refusal:
+    async def _attempt(self, job: Job[Any], charge: Charge) -> Permit | Refusal:
         """A cancellation during the commit must not leave a row open, holding money that nobody will spend."""
         deciding = asyncio.create_task(self._decide(job, charge))
         try:
             return await asyncio.shield(deciding)
         except asyncio.CancelledError:
             with suppress(Exception):
-                if isinstance(ticket := await deciding, Ticket):
-                    await self.leave(ticket, None)
+                if isinstance(permit := await deciding, Permit):
+                    await self.leave(permit, None)
             raise
 
-    async def _decide(self, job: Job[Any], charge: Charge) -> Ticket | Refusal:
+    async def _decide(self, job: Job[Any], charge: Charge) -> Permit | Refusal:
         settings, small = self._office.config.now, not job.has_tools
         whose: dict[str, Any] = {"project_id": charge.project_id, "task_id": charge.task_id, "step_id": charge.step_id}
         async with self._db.transaction() as tx:
@@ -123,13 +123,13 @@ class Admission:
             )
             if hold:
                 await account.save_hold(tx, hold, probe=run_id)
-        return Ticket(run_id, charge, usd, cut=usd < job.caps.usd)
+        return Permit(run_id, charge, usd, cut=usd < job.caps.usd)
 
     async def _budgets(self, tx: Tx, charge: Charge) -> list[Budget]:
         return await budgets.applying(tx, self._office.config.now, charge.project_id, charge.task_id)
 
-    async def _answered(self, tx: Tx, ticket: Ticket) -> None:
-        if await provider.note_answer(tx, ticket.run_id) is Reason.LOGIN:
+    async def _answered(self, tx: Tx, permit: Permit) -> None:
+        if await provider.note_answer(tx, permit.run_id) is Reason.LOGIN:
             self._payer_known = False  # The new login may be of the other kind.
 
 

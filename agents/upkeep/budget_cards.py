@@ -10,7 +10,7 @@ from agents.departments import Department
 from agents.office import Office
 from agents.upkeep.parking import Charge, park, redraw
 from agents.workers import keep_up
-from storage import approvals, outbox, spending, waits
+from storage import approvals, outbox, spending, waits, warnings
 from storage.approvals import Approval, Choice, Proposal
 from storage.db import Reader, Tx
 from storage.phrases import Phrase, phrase
@@ -24,7 +24,7 @@ LOOK_AGAIN_SECONDS = 1  # Neither an edit to config.yaml nor midnight writes a r
 async def warn(tx: Tx, budgets: Iterable[Budget]) -> None:
     for budget in budgets:
         close = budget.spent >= budget.limit * WARN_AT and not budget.used_up
-        if close and await spending.first_warning(tx, f"{budget.key}:{budget.limit:g}"):
+        if close and await warnings.is_new(tx, f"{budget.key}:{budget.limit:g}"):
             notice = phrase(
                 "{budget} is {percent}% used: {spent} of {limit}. Work stops when it is used up.",
                 budget=_name(budget),

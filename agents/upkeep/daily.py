@@ -11,7 +11,7 @@ from loguru import logger
 from agents.office import Office
 from agents.upkeep.pruning import DAY, prune
 from agents.workers import keep_up
-from storage import outbox, projects, spending, tasks
+from storage import outbox, projects, tasks, warnings
 from storage.backups import DRAFT_PREFIX, back_up
 from storage.home import Home
 from storage.phrases import KinError, phrase
@@ -40,7 +40,7 @@ class Daily:
         except KinError as error:
             logger.error("The daily backup failed. {}", error)
             async with office.db.transaction() as tx:
-                if await spending.first_warning(tx, f"backup:{today}"):
+                if await warnings.is_new(tx, f"backup:{today}"):
                     await outbox.notify(tx, outbox.OWNER, phrase("Today's backup failed. {cause}", cause=error.phrase))
         await prune(office)
 

@@ -13,7 +13,7 @@ from agents.engine.login import check_login, claude_path
 from agents.engine.protocol import Ending, Outcome
 from agents.upkeep.parking import Charge, park, redraw
 from agents.workers import keep_up
-from storage import account, events, outbox, runs, spending, waits
+from storage import account, events, outbox, runs, waits, warnings
 from storage.account import CAUSES, Hold
 from storage.db import Database, Reader, Tx
 from storage.phrases import KinError, Phrase, phrase
@@ -91,7 +91,7 @@ async def yields_to_quota(tx: Tx, charge: Charge, zone: ZoneInfo) -> bool:
     if not short:
         return False
     last = max(short, key=lambda window: window.holds_until)
-    if await spending.first_warning(tx, f"quota:{last.name}:{last.holds_until:.0f}"):
+    if await warnings.is_new(tx, f"quota:{last.name}:{last.holds_until:.0f}"):
         notice = phrase(
             "Your Claude quota is {percent}% used, so background work waits until {time}. What you ask for still runs.",
             percent=round(last.used * 100),

@@ -15,8 +15,8 @@ async def admission(sheet):
         job = runner.staff_job("intake", "", Record)
 
         async def admit():
-            ticket = await runner.admission.enter(job, Charge("task", "p7", "P7-7"))
+            permit = await runner.admission.enter(job, Charge("task", "p7", "P7-7"))
             async with company.db.transaction() as tx:
-                await runs.end(tx, ticket.run_id, "overloaded")
+                await runs.end(tx, permit.run_id, "overloaded")
 
         sheet.note(f"Admitting a run and closing it, after {LARGE.tasks * RUNS_A_TASK:,}", await timed(admit, 200))

@@ -21,7 +21,7 @@ DETACH = "setsid" if sys.platform == "linux" else ""
 STUBBORN = f"trap '' TERM; ({DETACH} sleep 300 &); sleep 300 & touch started"
 KIN = """
 import asyncio, pathlib, sys
-from agents.process.command import run_command
+from agents.process.command import run_argv, run_command
 from agents.process.policy import Policy
 folder = pathlib.Path(sys.argv[1])
 policy = Policy(folder, writable=(folder,), enforced=sys.argv[2] == "True")
@@ -52,7 +52,9 @@ async def start_kin(folder, enforced=False):
 
 async def test_a_command_gets_its_input_and_only_allowed_variables(policy, monkeypatch):
     monkeypatch.setenv("KIN_TELEGRAM_TOKEN", "bot-secret")
-    finished = await run_command("cat; env >&2; exit 3", policy, seconds=60, env={"A": "b c"}, stdin=b"in\xff\n")
+    finished = await run_argv(
+        ["sh", "-c", "cat; env >&2; exit 3"], policy, seconds=60, env={"A": "b c"}, stdin=b"in\xff\n"
+    )
     assert (finished.code, finished.ok, finished.timed_out) == (3, False, False)
     assert finished.tail.startswith("in\ufffd\n") and "A=b c" in finished.tail
     assert "bot-secret" not in finished.tail and "dummy-model-key" not in finished.tail
