@@ -45,7 +45,7 @@ def commands_part(office: Office, every_command: Callable[[], Iterable[Command]]
             Command("search", phrase("Search tasks and transcripts"), showing.search),
             Command("settings", phrase("See or change settings: /settings shop"), partial(settings, config)),
             Command("help", phrase("What Kin can do"), showing.card("help")),
-            Command("start", phrase("What Kin can do"), showing.card("welcome"), in_menu=False),
+            Command("start", phrase("What Kin can do"), showing.start, in_menu=False),
             Command("remember", phrase("Add a decision: /remember shop Use cents"), memory.remember, in_menu=False),
             Command("correct", phrase("Replace a decision: /correct 12 New text"), memory.correct, in_menu=False),
             Command("retire", phrase("Retire a decision: /retire 12"), memory.retire, in_menu=False),

@@ -59,6 +59,13 @@ def card(kind: str) -> Handler:
     return run
 
 
+async def start(tx: Tx, visit: Visit, arg: str) -> None:
+    """Telegram sends /start when a chat is begun or unblocked, and until then it refused every card."""
+    await outbox.post(tx, visit.address, "welcome")
+    if await approvals.waiting_for(tx, visit.person):
+        await inbox(tx, visit, "")
+
+
 async def cost(tx: Tx, visit: Visit, arg: str) -> None:
     project, period = await project_and_rest(tx, visit.person, arg)
     if project is None:

@@ -1,6 +1,7 @@
 """The one way out to Telegram: each chat with posts due gets a lane, which draws and sends them in order."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -46,7 +47,10 @@ async def deliver(
     say: Callable[[Phrase], str] = str,
     pace: Pace = TELEGRAM_PACE,
 ) -> None:
-    """Runs until it is cancelled. `secrets` are struck out, and `say` translates the sender's own words."""
+    """Runs until it is cancelled. `secrets` are struck out, and `say` translates the sender's own words.
+
+    A post that may never have arrived is given up only where `on_lost` can tell someone.
+    """
     async with db.transaction() as tx:
         await deliveries.forget_other_bots(tx, channel, line.bot_id)
     courier = Courier(db, line, Pacer(pace, line.holds), pace)
@@ -112,7 +116,8 @@ class _Lane:
         return post.sent_revision > 0, self._edited_at.get(post.id, 0), post.id
 
     async def _attempt(self, post: Post) -> None:
-        if post.doubts > (0 if is_once(post) else self._courier.pace.resends):
+        pace = self._courier.pace
+        if post.doubts > (0 if is_once(post) else pace.resends if self._sender.on_lost else math.inf):
             return await self._lose(post, UNCERTAIN)
         try:
             await self._show(post)
@@ -125,6 +130,12 @@ class _Lane:
             await self._skip(post, failure.cause)
         except Failure as failure:
             await self._back_off(failure)
+            if isinstance(failure, Uncertain) and post.doubts >= pace.resends and not self._sender.on_lost:
+                # Each try may be one more copy in the chat, so they grow rarer, and the posts behind go on.
+                self._postpone(post, pace.longest_retry * 2 ** (post.doubts - pace.resends))
+
+    def _postpone(self, post: Post, seconds: float) -> None:
+        self._put_off[post.id] = post.revision, time.monotonic() + seconds
 
     async def _show(self, post: Post) -> None:
         sent = await deliveries.of(self._db, post, self._chat)
@@ -136,8 +147,8 @@ class _Lane:
             return
         due, pacer = changes(post, pieces, sent), self._courier.pacer
         if due.only_progress and post.sent_revision and not post.collapsed:
-            if pacer.progress_at(self._chat) > time.monotonic():
-                self._put_off[post.id] = post.revision, pacer.progress_at(self._chat)
+            if (early := pacer.progress_at(self._chat) - time.monotonic()) > 0:
+                self._postpone(post, early)
                 return
             pacer.progressed(self._chat)
             self._edited_at[post.id] = time.monotonic()
@@ -157,10 +168,7 @@ class _Lane:
             if isinstance(error, KinError) or failed >= DRAW_ATTEMPTS:
                 await self._skip(post, str(error) if isinstance(error, KinError) else type(error).__name__)
             else:
-                self._put_off[post.id] = (
-                    post.revision,
-                    time.monotonic() + self._courier.pace.retry_after(failed),
-                )
+                self._postpone(post, self._courier.pace.retry_after(failed))
             return None
 
     async def _back_off(self, failure: Failure) -> None:

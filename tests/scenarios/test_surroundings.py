@@ -89,3 +89,16 @@ async def test_telegram_is_reached_through_the_proxy(company):
         await company.owner.sees(after=company.owner.write("/help"))
         await company.stop()
     assert asked[0] == [b"CONNECT", company.telegram.url[7:].encode()]
+
+
+async def test_an_approval_outlasts_a_gateway_that_times_out_and_a_blocked_bot(company):
+    owner = company.owner
+    company.telegram.fail("sendMessage", 504, html=True, times=5)
+    first = await owner.sees(button="Approve", after=owner.write("/settings budgets.task 30"))
+
+    owner.blocked = True
+    owner.write("/settings budgets.month 300")
+    await until(lambda: company.telegram.called("sendMessage")[-1].status == 403)
+    owner.blocked = False
+    owner.write("/start")
+    await owner.sees("budgets.month", button="Approve", after=first)
