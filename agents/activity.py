@@ -14,7 +14,7 @@ from storage.people import Person
 from storage.phrases import NotFound
 from storage.record import Record
 from storage.runs import Run
-from storage.secrets import Secrets, redact
+from storage.secrets import Secrets, redact, redact_json
 from storage.tasks import Task
 
 TAIL_BYTES = 6000
@@ -115,7 +115,7 @@ async def readable_task(db: Reader, person: Person, task_id: str) -> Task:
 async def _shown(db: Reader, home: Home, person: Person, found: Iterable[Event]) -> list[Event]:
     known, shown = Secrets(home).values(), []
     for event in found:
-        data = {name: redact(value, known) if isinstance(value, str) else value for name, value in event.data.items()}
+        data = redact_json(event.data, known)
         if event.kind == "task.steered" and (needed := await tasks.find(db, data.get("on", ""))):
             data["on"] = id_for(person, needed)
         shown.append(event.model_copy(update={"data": data}))

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from loguru import logger
+
 from agents.actions import Action, Request, answer_type
 from agents.conversation import edits, parts
 from agents.conversation.context import intake_prompt, weight
@@ -27,6 +29,7 @@ MAX_ACTIONS = 20
 MAX_PICTURES = 20
 ENVELOPE_BYTES = 1200  # What the CLI and the template add to a request.
 KEPT = phrase("Your message is kept. I will answer as soon as Claude can be used again.")
+NOT_HANDLED = phrase("Kin could not handle a message. Its log has the details.")
 
 Batch = tuple[Message, ...]
 
@@ -127,9 +130,19 @@ class Intake:
                     cause=why_no_answer("Intake", outcome),
                 )
                 await outbox.notify(tx, request.address, notice)
-            acted = outcome.answer and await self._act(tx, request, outcome.answer.reply, outcome.answer.actions)
+            acted = outcome.answer and await self._carry_out(tx, request, outcome.answer)
             fate = Fate.ACTED if acted else Fate.ANSWERED
             await messages.settle(tx, _ids(batch), fate=fate, tasks=await messages.tasks_touched(tx, before))
+
+    async def _carry_out(self, tx: Tx, request: Request, answer: Any) -> bool:
+        """A request that stayed pending would be read again, and paid for again, for as long as the fault lasts."""
+        try:
+            async with tx.attempt():
+                return await self._act(tx, request, answer.reply, answer.actions)
+        except Exception:
+            logger.exception("Intake's answer could not be carried out")
+            await outbox.notify(tx, request.address, NOT_HANDLED)
+            return False
 
     async def _act(self, tx: Tx, request: Request, reply: str, wanted: Sequence[Any]) -> bool:
         """Whether any action was carried out."""

@@ -22,7 +22,7 @@ def start_logging(home: Home, *, to_terminal: bool) -> None:
         if problem := record["exception"]:
             record["message"] += "\n" + "".join(traceback.format_exception(problem.value)).rstrip()
             record["exception"] = None
-        record["message"] = redact(record["message"], secrets.values())
+        record["message"] = redact(record["message"], secrets.last_known())
 
     logger.configure(handlers=[], patcher=strike_out)
     logger.add(home.folder("logs") / "kin.log", level="INFO", rotation="10 MB", retention=5, encoding="utf-8")

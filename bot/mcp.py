@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Awaitable, Callable
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic_core import to_jsonable_python
 
 from agents import memory, views
 from agents.approvals import waiting_for
@@ -17,9 +18,9 @@ from storage.db import Database
 from storage.memory import Decision
 from storage.people import LOCAL, Person
 from storage.phrases import KinError
+from storage.secrets import Secrets, redact_json
 
 P = ParamSpec("P")
-T = TypeVar("T")
 
 INSTRUCTIONS = (
     "Kin runs teams of coding agents on its owner's repositories. Plans, merges and deploys are approved only by a"
@@ -80,7 +81,7 @@ class Tools:
         return LOCAL if self._person_id is None else await teammate(self._db, self._person_id)
 
 
-def build_server(db: Database, person_id: int | None) -> MCPServer:
+def build_server(db: Database, secrets: Secrets, person_id: int | None) -> MCPServer:
     server, tools = MCPServer("kin", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(db, person_id)
     reads: list[Callable[..., Awaitable[object]]] = [
         *(tools.projects, tools.status, tools.tasks, tools.task, tools.waiting, tools.search_decisions)
@@ -88,17 +89,17 @@ def build_server(db: Database, person_id: int | None) -> MCPServer:
     writes: list[Callable[..., Awaitable[object]]] = [tools.add_decision, tools.create_task, tools.run_task]
     for tool in reads + writes:
         hints = ToolAnnotations(read_only_hint=tool in reads, destructive_hint=False)
-        server.tool(annotations=hints)(_explained(tool))
+        server.tool(annotations=hints)(_guarded(tool, secrets))
     return server
 
 
-def _explained(tool: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
-    """The server hides the text of any other exception from its client."""
+def _guarded(tool: Callable[P, Awaitable[object]], secrets: Secrets) -> Callable[P, Awaitable[object]]:
+    """Answers go to a model, so secrets are struck out. The server hides the text of any error but a ToolError."""
 
     @functools.wraps(tool)
-    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+    async def call(*args: P.args, **kwargs: P.kwargs) -> object:
         try:
-            return await tool(*args, **kwargs)
+            return redact_json(to_jsonable_python(await tool(*args, **kwargs)), secrets.values())
         except KinError as error:
             raise ToolError(str(error)) from None
 

@@ -78,7 +78,7 @@ def build(office: Office, pace: Pace = TELEGRAM_PACE) -> Kin:
         dashboard_part(office, lambda: chat),
     ]
     desk = Desk(
-        office.rosters,
+        office,
         [command for part in parts for command in part.commands],
         {verb: tap for part in parts for verb, tap in part.taps.items()},
         {kind: reply for part in parts for kind, reply in part.replies.items()},

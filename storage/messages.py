@@ -86,8 +86,8 @@ def words_of(parts: Sequence[NewMessage]) -> str:
     return "".join(one.words + ("" if len(one.text) == LONGEST else "\n") for one in parts if one.words).rstrip("\n")
 
 
-def struck(new: NewMessage) -> NewMessage:
-    return new.model_copy(update={name: redact(getattr(new, name)) for name in ("text", "material", "heard")})
+def struck(new: NewMessage, known: Sequence[str] = ()) -> NewMessage:
+    return new.model_copy(update={name: redact(getattr(new, name), known) for name in ("text", "material", "heard")})
 
 
 def _columns(new: NewMessage) -> dict[str, object]:

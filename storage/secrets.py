@@ -3,7 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -30,6 +32,7 @@ _SECRET_VARIABLE = re.compile(r"(KIN|ANTHROPIC|CLAUDE|AWS)_\w*(TOKEN|KEY)")
 class Secrets:
     def __init__(self, home: Home) -> None:
         self._path = home.secrets
+        self._last_read: dict[str, str] = {}
 
     def get(self, name: str) -> str | None:
         return self._read().get(name)
@@ -41,16 +44,27 @@ class Secrets:
 
     def values(self) -> list[str]:
         """Every secret Kin knows, from its file and its environment."""
-        inherited = [value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)]
-        return [*self._read().values(), *inherited]
+        return [*self._read().values(), *_inherited()]
+
+    def last_known(self) -> list[str]:
+        """The same for a message or a log line, which a damaged file must not cost."""
+        with suppress(KinError):
+            self._last_read = self._read()
+        return [*self._last_read.values(), *_inherited()]
 
     def _read(self) -> dict[str, str]:
         try:
             return TypeAdapter(dict[str, str]).validate_json(self._path.read_bytes())
         except FileNotFoundError:
             return {}
+        except OSError as error:
+            raise KinError("Cannot read {file}: {cause}.", file=self._path, cause=error.strerror) from None
         except ValidationError:
             raise KinError("{file} is damaged. Restore it, or delete it to start again.", file=self._path) from None
+
+
+def _inherited() -> list[str]:
+    return [value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)]
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
@@ -58,3 +72,11 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         if len(secret) >= 8:  # A shorter value is a placeholder, and would match ordinary words.
             text = text.replace(secret, "[secret]")
     return _SECRET_SHAPES.sub("[secret]", text)
+
+
+def redact_json(value: Any, known: Sequence[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: redact_json(inner, known) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [redact_json(inner, known) for inner in value]
+    return redact(value, known) if isinstance(value, str) else value

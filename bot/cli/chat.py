@@ -34,7 +34,8 @@ class Terminal:
         """`/3` or `/merge` presses a button. Anything else is what it would be in Telegram."""
         desk, visit = self._kin.chat.desk, Visit(LOCAL, TERMINAL)
         name = line.removeprefix("/")
-        button = self.screen.find(name) if name != line else None
+        # Some cards have a Stop button of their own, but /stop must always stop everything.
+        button = self.screen.find(name) if name != line and name.lower() != "stop" else None
         async with self._db.transaction() as tx:
             if button is None:
                 await desk.receive(tx, visit, NewMessage(address=TERMINAL, text=line))

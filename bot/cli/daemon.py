@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from bot.cli.session import blocking, database, office, until_signalled
+from storage.home import Home
 from storage.phrases import KinError
+from storage.secrets import Secrets
 
 app = typer.Typer()
 
@@ -61,4 +63,4 @@ async def mcp(
     from bot.mcp import build_server
 
     async with database() as db:
-        await build_server(db, person).run_stdio_async()
+        await build_server(db, Secrets(Home.open()), person).run_stdio_async()

@@ -9,6 +9,7 @@ from rich.text import Text as RichText
 from bot.cards.canvas import Painter
 from bot.cards.card import Button, Card, File, Style, plain
 from bot.cli.session import printable
+from bot.owner.arguments import number
 from storage import outbox
 from storage.documents import safe_name
 from storage.outbox import OWNER, TERMINAL, Post
@@ -49,8 +50,8 @@ class Screen:
 
     def find(self, name: str) -> Button | None:
         """By number, or the newest with that label."""
-        if name.isdecimal():
-            return self.buttons[int(name) - 1] if 0 < int(name) <= len(self.buttons) else None
+        if place := number(name):
+            return self.buttons[place - 1] if place <= len(self.buttons) else None
         return next((button for button in reversed(self.buttons) if button.label.lower() == name.lower()), None)
 
     def say(self, text: str) -> None:

@@ -3,8 +3,9 @@
 from agents.rights import Right, may
 from agents.support import bots, clients, editing, erasure, notices, ticketing
 from bot.clients.tokens import expect_managed
+from bot.owner import awaited
 from bot.owner.arguments import first_word, number
-from bot.owner.desk import Visit, forget_awaited
+from bot.owner.desk import Visit
 from storage import conversations, desks, outbox, projects
 from storage.conversations import Standing
 from storage.db import Tx
@@ -65,7 +66,7 @@ async def client(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
         case "reply" if words:
             await clients.answer(tx, visit.person, found.id, words, visit.address)
         case "reply":
-            await forget_awaited(tx, visit)
+            await awaited.forget(tx, visit.person, visit.address)
             await outbox.post(tx, visit.address, "client_prompt", conversation=found.id)
         case "erase" if words == "confirm":
             await erasure.erase(tx, visit.person, found.id)

@@ -8,7 +8,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from storage.home import Home
-from storage.secrets import Secrets, redact
+from storage.secrets import Secrets, redact, redact_json
 
 
 @pass_context
@@ -22,14 +22,6 @@ def struck_value(context: Context, value: object) -> object:
 def struck_json(home: Home) -> type[JSONResponse]:
     class StruckJson(JSONResponse):
         def render(self, content: Any) -> bytes:
-            return super().render(_struck(content, Secrets(home).values()))
+            return super().render(redact_json(content, Secrets(home).values()))
 
     return StruckJson
-
-
-def _struck(value: object, known: list[str]) -> object:
-    if isinstance(value, dict):
-        return {name: _struck(inner, known) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_struck(inner, known) for inner in value]
-    return redact(value, known) if isinstance(value, str) else value

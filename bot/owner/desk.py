@@ -5,22 +5,25 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from loguru import logger
+
 from agents.approvals import decide, open_choice
 from agents.conversation import parts
-from agents.intake import hear
+from agents.intake import NOT_HANDLED, hear
+from agents.office import Office
 from agents.pipeline import lifecycle, steering
 from agents.rights import Right, require
-from agents.team.roster import Rosters
-from storage import approvals, events, messages, outbox, state, tasks, waits
+from bot.owner import awaited
+from bot.owner.arguments import number
+from storage import approvals, events, messages, outbox, tasks, waits
 from storage.db import Reader, Tx
 from storage.messages import Fate, Message, NewMessage
 from storage.outbox import Address, Post
 from storage.people import Person
 from storage.phrases import KinError, Phrase, phrase
-from storage.record import Record
+from storage.secrets import Secrets
 from storage.waits import Reason, Wait
 
-COMMENT_SECONDS = 600
 NEXT_PART_SECONDS = 1
 SHORT_COMMAND = 200
 SECRET_STRUCK = phrase("That held a key or a password. I struck it out and kept the rest, and no model sees it.")
@@ -47,23 +50,16 @@ class Command:
     in_menu: bool = True
 
 
-class _Awaited(Record):
-    """A choice that was tapped and still lacks its comment."""
-
-    approval_id: int
-    choice: str
-    until: float
-
-
 class Desk:
     def __init__(
         self,
-        rosters: Rosters,
+        office: Office,
         commands: Sequence[Command],
         taps: Mapping[str, Handler],
         replies: Mapping[str, ReplyHandler],
     ) -> None:
-        self._rosters = rosters
+        self._rosters = office.rosters
+        self._secrets = Secrets(office.home)
         self.commands = {command.name: command for command in commands}
         self._taps = {"decide": _decide, **taps}
         self._replies = replies
@@ -74,12 +70,12 @@ class Desk:
                 raise KinError("That card is out of date. Use the newest one.")
             async with tx.attempt():
                 return await self._taps[verb](tx, visit, arg)
-        except KinError as error:
-            return error.phrase
+        except Exception as error:
+            return _explained(error)
 
     async def receive(self, tx: Tx, visit: Visit, message: NewMessage, reply_to: Post | None = None) -> int | None:
         """Returns the stored message's id when it went to Intake, or waits to be read."""
-        if (clean := messages.struck(message)) != message:
+        if (clean := messages.struck(message, self._secrets.last_known())) != message:
             await outbox.notify(tx, visit.address, SECRET_STRUCK)
         message = clean.model_copy(update={"about": message.about or (reply_to.task_id if reply_to else None)})
         if message.unread:
@@ -134,16 +130,16 @@ class Desk:
         try:
             async with tx.attempt():
                 handled = await self._handled(tx, visit, message, reply_to)
-        except KinError as error:
-            await forget_awaited(tx, visit)
-            await outbox.notify(tx, visit.address, error.phrase)
+        except Exception as error:
+            await awaited.forget(tx, visit.person, visit.address)
+            await outbox.notify(tx, visit.address, _explained(error))
             return ()
         return await messages.tasks_touched(tx, before) if handled else None
 
     async def _handled(self, tx: Tx, visit: Visit, message: NewMessage, reply_to: Post | None) -> bool:
         if not message.words.strip():
             return bool(reply_to and message.attachments and await self._speak(tx, visit, reply_to, message))
-        awaited = await _take_awaited(tx, visit)
+        tapped = await awaited.take(tx, visit.person, visit.address)
         if command := _COMMAND.fullmatch(message.text.strip()):
             before = await events.last_id(tx)
             await self._command(tx, visit, command[1].lower(), (command[2] or "").strip())
@@ -153,8 +149,8 @@ class Desk:
                 )
         elif reply_to:
             return await self._reply(tx, visit, reply_to, message)
-        elif awaited:
-            await self._comment(tx, visit, awaited.approval_id, awaited.choice, message)
+        elif tapped:
+            await self._comment(tx, visit, tapped.approval_id, tapped.choice, message)
         else:
             return False
         return True
@@ -211,6 +207,13 @@ class Desk:
         return roster.render("messages/addition.md", words=message.words, material="", attachments=message.attachments)
 
 
+def _explained(error: Exception) -> Phrase:
+    if isinstance(error, KinError):
+        return error.phrase
+    logger.opt(exception=error).error("A message or a tap could not be handled")
+    return NOT_HANDLED
+
+
 async def paste_of(db: Reader, visit: Visit) -> list[Message]:
     """The parts so far of a paste whose rest may still come."""
     return [
@@ -240,33 +243,10 @@ async def show_task(tx: Tx, visit: Visit, task_id: str) -> None:
 
 
 async def _decide(tx: Tx, visit: Visit, arg: str) -> Phrase | None:
-    number, _, key = arg.partition(":")
-    known = number.isascii() and number.isdecimal() and len(number) < 18
-    approval, choice = await open_choice(tx, visit.person, int(number) if known else 0, key)
+    approval_id, _, key = arg.partition(":")
+    approval, choice = await open_choice(tx, visit.person, number(approval_id) or 0, key)
     if choice.asks is None:
         await decide(tx, visit.person, approval.id, key)
         return choice.label
-    awaited = _Awaited(approval_id=approval.id, choice=key, until=time.time() + COMMENT_SECONDS)
-    await state.put(tx, _awaited_name(visit), awaited)
-    await outbox.post(tx, visit.address, "comment", task_id=approval.task_id, approval_id=approval.id, choice=key)
+    await awaited.ask_for_comment(tx, visit.person, visit.address, approval, key)
     return None
-
-
-def _awaited_name(visit: Visit) -> str:
-    return f"comment:{visit.address.channel}:{visit.address.thread}:{visit.person.id}"
-
-
-async def forget_awaited(tx: Tx, visit: Visit) -> None:
-    """Whoever asks for other words calls this, or they would be taken for the comment that was asked for before."""
-    await state.put(tx, _awaited_name(visit), None)
-
-
-async def _take_awaited(tx: Tx, visit: Visit) -> _Awaited | None:
-    """People often type their comment without replying to the prompt, so the next message counts too."""
-    stored = await state.get(tx, _awaited_name(visit))
-    if stored is None:
-        return None
-    await forget_awaited(tx, visit)
-    awaited = _Awaited.model_validate(stored)
-    still_open = (await approvals.get(tx, awaited.approval_id)).state is approvals.State.PENDING
-    return awaited if still_open and awaited.until > time.time() else None

@@ -7,6 +7,7 @@ from agents.office import Office
 from agents.sync import connection
 from agents.sync.obsidian import Keeper
 from agents.sync.worker import Forges
+from bot.owner.arguments import number
 from bot.owner.desk import Command, Visit
 from bot.parts import Part
 from storage.db import Tx
@@ -44,9 +45,9 @@ async def _issue(tx: Tx, visit: Visit, arg: str) -> Phrase:
         case [task_id]:
             task = await connection.open_issue(tx, visit.person, task_id)
             return phrase("Opening an issue for {task}.", task=task.id)
-        case [project_id, number] if number.isdecimal():
-            await connection.take_issue(tx, visit.person, project_id, int(number))
-            return phrase("Fetching issue {number}.", number=number)
+        case [project_id, written] if issue := number(written):
+            await connection.take_issue(tx, visit.person, project_id, issue)
+            return phrase("Fetching issue {number}.", number=issue)
     raise KinError("Write /issue SHOP-4 to open an issue for a task, or /issue shop 12 to make a task of an issue.")
 
 

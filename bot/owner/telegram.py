@@ -11,7 +11,7 @@ from loguru import logger
 from agents import pairing
 from agents.addresses import chat_of
 from agents.conversation.edits import edit
-from agents.intake import Intake
+from agents.intake import NOT_HANDLED, Intake
 from agents.office import Office
 from agents.workers import keep_up
 from bot.owner.desk import SECRET_STRUCK, Visit, paste_of
@@ -33,7 +33,7 @@ from storage.inbox import Arrival
 from storage.messages import NewMessage
 from storage.outbox import OWNER, Address
 from storage.people import Person
-from storage.phrases import KinError, Phrase, phrase
+from storage.phrases import Phrase
 from storage.secrets import Secrets
 
 CHANNEL = OWNER.channel
@@ -92,16 +92,10 @@ class OwnerBot:
     def _screen(self, raw: dict[str, Any]) -> dict[str, Any]:
         for screen in self._screens:
             raw = screen(raw)
-        raw = without_secrets(raw, self._known_secrets())
+        raw = without_secrets(raw, self._secrets.last_known())
         if isinstance(update := parse(raw), Written):
             self._tasks.create_task(self._show_seen(update))
         return raw
-
-    def _known_secrets(self) -> list[str]:
-        try:
-            return self._secrets.values()
-        except KinError:  # A damaged file must not cost a message. Secrets are still known by their shape.
-            return []
 
     async def _show_seen(self, written: Written) -> None:
         """It goes out before the update is stored: Telegram would send the update again after a crash."""
@@ -138,7 +132,7 @@ class OwnerBot:
                 return await self._handle(tx, parse(arrival.raw))
         except Exception:
             logger.exception("An update could not be handled")
-            await outbox.notify(tx, OWNER, phrase("Kin could not handle a message. Its log has the details."))
+            await outbox.notify(tx, OWNER, NOT_HANDLED)
             return None
 
     async def _handle(self, tx: Tx, update: Written | Tapped | Other) -> Courtesy | None:

@@ -1,5 +1,6 @@
 """All that the chat can do, from a terminal or an MCP client."""
 
+import asyncio
 import json
 import os
 import sys
@@ -7,8 +8,13 @@ import sys
 from mcp import Client, StdioServerParameters
 
 from agents.pipeline import lifecycle
+from agents.stopping import UNCONFIRMED
+from bot.cards.card import Button
+from bot.cli.chat import Terminal
+from bot.cli.screen import Screen
 from bot.demo.model import answer
-from storage import people
+from bot.serve import build
+from storage import messages, people, state
 from storage.people import LOCAL, Person, Standing
 from storage.tasks import NewTask, Source
 from tests.company import ROOT, SHOP_GATES, Held, done, fix_cart, kin, step
@@ -78,7 +84,7 @@ def mcp_client(*args):
 async def test_an_mcp_client_can_read_remember_and_run_but_never_approve(company):
     await company.add_project()
     async with company.db.transaction() as tx:
-        report = NewTask(project_id="shop", title="From a client", brief="b", source=Source.CLIENT)
+        report = NewTask(project_id="shop", title="From a client", brief="dummy-model-key", source=Source.CLIENT)
         await lifecycle.open_task(tx, LOCAL, report, draft=True)
     company.plans(step("1", "backend_dev"), risk="It changes prices.")
 
@@ -94,6 +100,7 @@ async def test_an_mcp_client_can_read_remember_and_run_but_never_approve(company
         await call("add_decision", project="shop", text="Prices are in cents")
         assert (await call("search_decisions", query="price"))["result"][0]["title"] == "Prices are in cents"
 
+        assert (await call("task", task_id="SHOP-1"))["brief"] == "[secret]"
         assert "tap Start" in await call("run_task", task_id="SHOP-1")
         assert (await call("create_task", project="shop", brief="Fix the total"))["status"] == "draft"
         assert not company.model.requests
@@ -115,3 +122,15 @@ async def test_an_mcp_client_can_read_remember_and_run_but_never_approve(company
         await company.owner.sees("For later", button="Start", after=company.owner.write("/SHOP_3")), "Start"
     )
     await company.reaches("planning", "SHOP-3")
+
+
+async def test_in_a_terminal_stop_is_never_a_button_and_kins_own_secrets_are_struck(company):
+    await company.stop()
+    kin = build(company.office)
+    terminal = Terminal(kin, Screen(kin.chat.painter, 0, asyncio.Event()))
+    terminal.screen.buttons.append(Button("Stop", "report_stop", "1"))
+
+    await terminal.write("use dummy-model-key")
+    assert [one.text for one in await messages.pending(company.db)] == ["use [secret]"]
+    await terminal.write("/stop")
+    assert await state.get(company.db, UNCONFIRMED)

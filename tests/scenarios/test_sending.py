@@ -7,6 +7,7 @@ import time
 import pytest
 from PIL import Image
 
+from agents.pipeline import lifecycle
 from bot.demo.model import answer, error, prose
 from bot.owner.telegram import OwnerBot
 from bot.serve import build
@@ -218,3 +219,14 @@ async def test_messages_written_an_hour_apart_are_not_one_paste_after_downtime(s
     await shop.start()
     await shop.owner.sees("Fine.")
     assert (await tasks.get(shop.db, "SHOP-1")).brief == "x" * 3000
+
+
+async def test_a_fault_of_kins_own_ends_the_request_and_is_not_paid_for_again(shop, monkeypatch):
+    def broken(*args, **more):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(lifecycle, "open_task", broken)
+    shop.model.always("intake", opens())
+    for text in ("fix it", "/new shop " + "x" * 4000):
+        await shop.owner.sees("could not handle", after=shop.owner.write(text))
+    assert len(shop.model.asked("intake")) == 1 and not await messages.pending(shop.db)
