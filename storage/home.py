@@ -67,9 +67,12 @@ class Home:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """The only way to look at a lock is to take it. So all take turns, and a look is never met as a claim."""
-        with (self.root / "turn.lock").open("ab") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        folder = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
             yield
+        finally:
+            os.close(folder)
 
     def _lock(self) -> BinaryIO | None:
         lock = (self.root / "kin.lock").open("ab")
