@@ -18,7 +18,7 @@ async def team(db: Reader, person: Person) -> list[Person]:
 
 
 async def teammate(db: Reader, person_id: int) -> Person:
-    if person_id > 0 and (person := await people.get(db, person_id)):
+    if 0 < person_id < 2**63 and (person := await people.get(db, person_id)):
         return person
     raise NotFound("Nobody on the team has the id {person}.", person=person_id)
 

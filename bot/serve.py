@@ -93,11 +93,11 @@ async def serve(office: Office, token: str, pace: Pace = TELEGRAM_PACE) -> None:
     """Runs until it is cancelled, and raises only once every agent and gate has ended."""
     # `kin chat` has no use for aiogram.
     from bot.owner.telegram import OwnerBot
-    from bot.telegram.line import Line
+    from bot.telegram.line import line_for
 
     kin, settings = build(office, pace), office.config.now
     async with (
-        Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy) as line,
+        line_for(settings, token) as line,
         asyncio.TaskGroup() as group,
     ):
         group.create_task(kin.work())

@@ -3,11 +3,11 @@
 import io
 import re
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from loguru import logger
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from storage.home import Home, replace_file
 from storage.numbers import Amount, Count, Whole
@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     )
 
     telegram_token: SecretStr | None = None
-    owner_id: Count | None = None
+    owner_id: Annotated[Count, Field(lt=2**63)] | None = None
     telegram_api: WebAddress = "https://api.telegram.org"
     telegram_proxy: Annotated[str, Field(pattern=r"^(http|socks4|socks5)://\S+$")] | None = None
     dashboard_port: Annotated[Whole, Field(ge=0, le=65535)] = 8765
@@ -90,7 +90,12 @@ class Settings(BaseSettings):
     def zone(self) -> ZoneInfo:
         from tzlocal import get_localzone
 
-        return self.timezone or get_localzone()
+        try:
+            return self.timezone or get_localzone()
+        except (ZoneInfoNotFoundError, ValueError):
+            raise KinError(
+                "Kin cannot tell this machine's time zone. Name it, as in `kin config set timezone Europe/Berlin`."
+            ) from None
 
     @classmethod
     def settings_customise_sources(
@@ -125,7 +130,7 @@ class Config:
     def preview(self, name: str, value: object) -> Settings:
         """The settings as they would be with one dotted name changed. Raises if they would be wrong."""
         try:
-            return Settings(**self._without_options(assign(self._values(), name, value)))
+            return self._built(assign(self._values(), name, value))
         except ValidationError as error:
             if any(problem["loc"][:1] != (name.partition(".")[0],) for problem in error.errors()):
                 raise self._wrong(error) from None
@@ -143,14 +148,14 @@ class Config:
         if document is None:  # A file of nothing but comments has no document to carry them.
             text.write(original.decode().rstrip() + "\n" if original.strip() else "")
         editor.dump(assign(document or {}, name, value), text)
-        replace_file(self._path, text.getvalue())
+        replace_file(self._path.resolve(), text.getvalue())  # It may be a link into the owner's dotfiles.
 
     def _modified(self) -> int | None:
         return self._path.stat().st_mtime_ns if self._path.exists() else None
 
     def _load(self) -> Settings:
         try:
-            return Settings(**self._without_options(self._values()))
+            return self._built(self._values())
         except ValidationError as error:
             raise self._wrong(error) from None
 
@@ -160,10 +165,15 @@ class Config:
             raise KinError("{file} must hold lines of the form `name: value`.", file=self._path)
         return _filled(values or {})
 
-    def _without_options(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _built(self, values: dict[str, Any]) -> Settings:
         if options := [name for name in values if name.startswith("_")]:  # pydantic-settings would obey these.
             raise KinError("{file} has {name}, which is no setting.", file=self._path, name=options[0])
-        return values
+        try:
+            return Settings(**values)
+        except SettingsError as error:
+            raise KinError(
+                'A KIN_ variable that holds a list must be JSON, such as ["a", "b"]: {cause}.', cause=error
+            ) from None
 
     def _wrong(self, error: ValidationError) -> KinError:
         return KinError(

@@ -25,6 +25,7 @@ from bot.cli import (
     team,
     web,
 )
+from bot.cli.session import utf8
 from storage.phrases import KinError
 from storage.secrets import redact
 
@@ -78,8 +79,10 @@ def build() -> typer.Typer:
 def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        build()(prog_name="kin")
+        build()([utf8(word.encode(errors="surrogateescape")) for word in sys.argv[1:]], prog_name="kin")
     except KinError as error:
         sys.exit(f"kin: {redact(str(error))}")
+    except OSError as error:  # Such as a file in the home that `sudo kin` left to root.
+        sys.exit(f"kin: {error.filename}: {error.strerror}" if error.filename else f"kin: {redact(str(error))}")
     finally:
         gc.freeze()  # Python would search all that was imported for garbage before it exits.

@@ -11,20 +11,20 @@ from agents.engine.login import check_login
 from agents.office import Office
 from agents.process.sandbox import sandbox_problem
 from bot.cli.session import say
+from bot.owner.token import TOKEN, owner_token
 from bot.telegram.failures import BadToken, Failure
-from bot.telegram.line import Line
+from bot.telegram.line import line_for
 from storage import people, state
 from storage.people import LOCAL, Standing
 from storage.phrases import KinError
 from storage.secrets import Secrets
 from storage.settings import Settings
 
-TOKEN = "telegram_token"
-
 
 async def get_ready(office: Office) -> str:
     """Returns the owner bot's token."""
     settings = office.config.now
+    logger.info("Time zone: {}", settings.zone)  # It may be unknown, and nothing could be answered without it.
     async with office.db.transaction() as tx:
         await people.set_configured_owner(tx, settings.owner_id)
         await people.drop_owner_invites(tx)
@@ -51,12 +51,11 @@ def _show_link(link: str) -> None:
 
 
 async def _token(settings: Settings, secrets: Secrets, paired: bool) -> tuple[str, str | None]:
-    given = settings.telegram_token.get_secret_value() if settings.telegram_token else None
-    if known := given or secrets.get(TOKEN):
+    if known := owner_token(settings, secrets):
         try:
             return known, await _username(settings, known)
         except BadToken as error:
-            if given or not sys.stdin.isatty():
+            if settings.telegram_token or not sys.stdin.isatty():
                 raise
             say(str(error))
         except Failure as error:
@@ -83,5 +82,5 @@ async def _ask_for_token(settings: Settings, secrets: Secrets) -> tuple[str, str
 
 
 async def _username(settings: Settings, token: str) -> str | None:
-    async with Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy) as line:
+    async with line_for(settings, token) as line:
         return (await line.identify()).username

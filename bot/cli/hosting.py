@@ -21,12 +21,13 @@ async def hosting(office: Office, kin: "Kin | None" = None) -> AsyncIterator[asy
 
         await check_login()
     here = asyncio.Event()
-    work = asyncio.create_task(_work_when_free(office, kin, here))
     try:
-        yield here
-    finally:
-        work.cancel()
-        await asyncio.wait([work])
+        async with asyncio.TaskGroup() as group:
+            work = group.create_task(_work_when_free(office, kin, here))
+            yield here
+            work.cancel()
+    except ExceptionGroup as failed:  # The command's own error, or that of the workers it would wait on for ever.
+        raise failed.exceptions[0] from None
 
 
 async def _work_when_free(office: Office, kin: "Kin | None", here: asyncio.Event) -> None:

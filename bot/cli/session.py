@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from storage.db import Database, open_database
 from storage.home import Home
+from storage.phrases import KinError
 
 if TYPE_CHECKING:
     from agents.office import Office
@@ -66,6 +67,21 @@ def settings() -> "Settings":
     from storage.settings import Config
 
     return Config(Home.open()).now
+
+
+def utf8(typed: bytes) -> str:
+    try:
+        return typed.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise KinError("That is not UTF-8 text. Convert it, or check the terminal's encoding.") from None
+
+
+def read_token(prompt: str) -> str:
+    """At a hidden prompt, or from a pipe."""
+    token: str = typer.prompt(prompt, hide_input=True) if sys.stdin.isatty() else utf8(sys.stdin.buffer.read(4096))
+    if not token.strip():
+        raise KinError("No token was given. Pipe it to this command, or run it in a terminal to be asked.")
+    return token.strip()
 
 
 def printable(text: str) -> str:

@@ -1,12 +1,11 @@
 """`kin client-bot`, `kin support` and `kin eval`."""
 
-import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from bot.cli.session import AsJson, blocking, database, office, say, say_json, until_signalled
+from bot.cli.session import AsJson, blocking, database, office, read_token, say, say_json, until_signalled
 from storage.desks import Replies
 from storage.people import LOCAL
 from storage.phrases import KinError
@@ -35,13 +34,13 @@ async def add(
 
     async with office() as opened:
         project_id, settings = (await projects.get(opened.db, project)).id, opened.config.now
-        token = _read_token()
-        from bot.cli.first_run import TOKEN
+        token = read_token("Bot token")
         from bot.clients.offers import identify
+        from bot.owner.token import owner_token
 
         bot_id, username = await identify(settings, token)
-        own = settings.telegram_token.get_secret_value() if settings.telegram_token else Secrets(opened.home).get(TOKEN)
-        bots.refuse_owner_bot(bot_id, [bot_id] if (own or "").strip().startswith(f"{bot_id}:") else [])
+        own = owner_token(settings, Secrets(opened.home)) or ""
+        bots.refuse_owner_bot(bot_id, [bot_id] if own.startswith(f"{bot_id}:") else [])
         sealed = seal(opened.home, token)
         async with opened.db.transaction() as tx:
             await bots.add_bot(tx, LOCAL, project_id, bot_id, username, sealed)
@@ -126,13 +125,3 @@ async def evaluate(
 
     async with office() as opened:
         await until_signalled(evaluate(opened, [only] if only else list(Subject), limit, as_json=as_json))
-
-
-def _read_token() -> str:
-    if sys.stdin.isatty():
-        token: str = typer.prompt("Bot token", hide_input=True)
-    else:
-        token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace")
-    if not token.strip():
-        raise KinError("No token was given. Pipe it to this command, or run it in a terminal to be asked.")
-    return token.strip()

@@ -1,6 +1,5 @@
 """`kin sync` and `kin forge`."""
 
-import sys
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.session import AsJson, blocking, database, say, say_json
+from bot.cli.session import AsJson, blocking, database, read_token, say, say_json
 from bot.cli.tables import table
 from storage.forges import place
 from storage.home import Home, typed_path
@@ -80,7 +79,7 @@ async def connect(
             url, repository, kind = known.url, repository or known.repository, kind or known.kind
         wanted = issues if issues is not None else not known or known.issues
         address = forge_address(remote, url=url, repository=repository, kind=kind, issues=wanted)
-        token = _read_token(address.url)
+        token = read_token(f"Token for {address.url}")
         count = await join(db, Secrets(Home.open()), LOCAL, found.id, address, token, existing=existing)
         if landing:
             async with db.transaction() as tx:
@@ -90,12 +89,6 @@ async def connect(
         say(f"Its {count} open issues become drafts while Kin runs.")
     elif count:
         say(f"Open issues: {count}. Only new ones become drafts; take an older one with `kin forge take {found.id} N`.")
-
-
-def _read_token(url: str) -> str:
-    if sys.stdin.isatty():
-        return str(typer.prompt(f"Token for {url}", hide_input=True))
-    return sys.stdin.buffer.read(4096).decode(errors="replace")
 
 
 @forge.command()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, printable, say, say_json
+from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, printable, say, say_json, utf8
 from bot.cli.tables import table
 from storage.people import LOCAL
 
@@ -35,7 +35,7 @@ async def new(
     from agents.views import task_line
     from storage.tasks import Priority
 
-    text = sys.stdin.read() if brief == "-" else brief
+    text = utf8(sys.stdin.buffer.read()) if brief == "-" else brief
     more = {"priority": Priority[priority.upper()], "parent_id": under, "is_feature": feature}
     async with database() as db, db.transaction() as tx:
         opened = await open_task(

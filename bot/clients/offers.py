@@ -5,16 +5,12 @@ from agents.office import Office
 from agents.rights import Right, require
 from agents.support import bots
 from bot.telegram.library import methods
-from bot.telegram.line import Line
+from bot.telegram.line import Line, line_for
 from storage import desks, outbox, people
 from storage.desks import Offer
 from storage.phrases import KinError, Phrase, phrase
 from storage.sealing import seal, unseal
 from storage.settings import Settings
-
-
-def line_for(settings: Settings, token: str) -> Line:
-    return Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy)
 
 
 async def identify(settings: Settings, token: str) -> tuple[int, str]:

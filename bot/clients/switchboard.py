@@ -9,13 +9,13 @@ from agents.office import Office
 from agents.support import bots, holding, inbound, lines, outbound, screenshots
 from agents.support.inbound import Incoming, Picture
 from agents.workers import Jobs, Worker, keep_running, keep_up
-from bot.clients.offers import check_offers, line_for
+from bot.clients.offers import check_offers
 from bot.clients.posts import STILL_BROKEN, draw_for_client
 from bot.locales.words import Languages
 from bot.owner.arguments import number
 from bot.owner.ringing import tell_trouble
 from bot.telegram.incoming import Other, Tapped, Written, parse
-from bot.telegram.line import Line
+from bot.telegram.line import Line, line_for
 from bot.telegram.pacing import Pace
 from bot.telegram.polling import poll
 from bot.telegram.sender import UNCERTAIN, deliver

@@ -4,10 +4,10 @@ import os
 from urllib.parse import urlsplit
 
 from agents.engine.login import check_login
-from bot.cli.first_run import TOKEN
+from bot.owner.token import owner_token
 from bot.telegram.failures import BadToken
 from bot.telegram.library import methods
-from bot.telegram.line import Line
+from bot.telegram.line import Line, line_for
 from storage import people
 from storage.db import Reader
 from storage.home import Home
@@ -61,7 +61,7 @@ async def check_payer() -> Phrase:
 
 
 def _line(home: Home, settings: Settings) -> Line:
-    token = settings.telegram_token.get_secret_value() if settings.telegram_token else Secrets(home).get(TOKEN)
+    token = owner_token(settings, Secrets(home))
     if not token:
         raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
-    return Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy)
+    return line_for(settings, token)

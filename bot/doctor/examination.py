@@ -80,7 +80,11 @@ class _Examination:
 
     async def _load_settings(self) -> Phrase:
         self._config = Config(self._home)
-        return phrase("They are valid. Kin's home is {home}.", home=self._home.root)
+        return phrase(
+            "They are valid. Kin's home is {home}, and its time zone is {zone}.",
+            home=self._home.root,
+            zone=self._config.now.zone,
+        )
 
     async def _open_database(self) -> Phrase:
         await machine.check_integrity(self._home)

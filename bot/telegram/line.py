@@ -14,6 +14,7 @@ from bot.telegram.formatting import MOST_UNITS, clipped, safe
 from bot.telegram.library import AiohttpSession, Bot, TelegramAPIServer, exceptions, methods, types
 from bot.telegram.pacing import Holds
 from storage.phrases import KinError
+from storage.settings import Settings
 
 T = TypeVar("T")
 
@@ -125,6 +126,10 @@ class Line:
         except Failure as failure:
             logger.debug("{} was skipped: {}", type(method).__name__, failure)
             return False
+
+
+def line_for(settings: Settings, token: str) -> Line:
+    return Line(token, api=settings.telegram_api, proxy=settings.telegram_proxy)
 
 
 class _Session(AiohttpSession):

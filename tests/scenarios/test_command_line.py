@@ -7,14 +7,14 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
+from agents.departments import unfollowed
 from agents.pipeline import lifecycle
-from agents.stopping import UNCONFIRMED
 from bot.cards.card import Button
 from bot.cli.chat import Terminal
 from bot.cli.screen import Screen
 from bot.demo.model import answer
 from bot.serve import build
-from storage import messages, people, state
+from storage import messages, people
 from storage.people import LOCAL, Person, Standing
 from storage.tasks import NewTask, Source
 from tests.company import ROOT, SHOP_GATES, Held, done, fix_cart, kin, step
@@ -133,4 +133,4 @@ async def test_in_a_terminal_stop_is_never_a_button_and_kins_own_secrets_are_str
     await terminal.write("use dummy-model-key")
     assert [one.text for one in await messages.pending(company.db)] == ["use [secret]"]
     await terminal.write("/stop")
-    assert await state.get(company.db, UNCONFIRMED)
+    assert await unfollowed(company.db, "work.stopped")

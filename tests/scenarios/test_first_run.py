@@ -70,6 +70,18 @@ async def test_a_start_that_cannot_work_names_the_cause(company):
     logged_out = await kin("chat", ANTHROPIC_API_KEY="")
     assert logged_out.code == 1 and "ANTHROPIC_API_KEY" in logged_out.err
 
+    for cause, variables in {
+        "must be JSON": {"KIN_TOOLCHAINS": "/opt/node"},
+        "kin config set timezone": {"TZ": "UTC+3"},
+        "write ~/": {"KIN_HOME": "~code/kin"},
+    }.items():
+        assert cause in (await kin("serve", **variables)).err
+
+    (company.home.root / "logs").rename(company.home.root / "old logs")
+    (company.home.root / "logs").touch()
+    assert "logs: File exists" in (await kin("ask", "hello")).err
+    assert "not UTF-8" in (await kin("ask", os.fsdecode(b"caf\xe9"))).err
+
     company.home.config.write_text("budgets:\n  task: [1\n")
     broken = await kin("serve")
     assert broken.code == 1 and "config.yaml, line 3" in broken.err

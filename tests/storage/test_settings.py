@@ -80,10 +80,12 @@ def test_secrets_are_private_struck_from_text_and_never_overwritten_when_damaged
     text = f"hunter2-hunter2 /bot{TOKEN}/getMe dummy-model-key https://me:pass@example.com"
     assert redact(text, secrets.values()) == "[secret] /bot[secret]/getMe [secret] https://[secret]@example.com"
 
+    assert secrets.last_known() == secrets.values()
     home.secrets.write_text("{")
     with pytest.raises(KinError, match="damaged"):
         secrets.put("forge", "new")
     assert home.secrets.read_text() == "{"
+    assert "hunter2-hunter2" in secrets.last_known()
 
 
 @pytest.mark.parametrize("value", [True, "inf", float("nan")])
@@ -92,6 +94,13 @@ def test_a_projects_numbers_are_ordinary_ones(value):
     with pytest.raises(KinError) as refusal:
         valid_settings(wrong | {"autonomy": {"max_lines": value}})
     assert all(f"{name}:" in str(refusal.value) for name in (*wrong, "max_lines"))
+
+
+def test_a_config_file_that_is_a_link_stays_one(home, tmp_path):
+    (kept := tmp_path / "dotfiles.yaml").write_text(TYPED)
+    home.config.symlink_to(kept)
+    Config(home).change("budgets.month", 90)
+    assert home.config.is_symlink() and "month: 90" in kept.read_text()
 
 
 def test_a_wrong_value_is_not_blamed_on_the_file(home):
