@@ -81,7 +81,7 @@ class Guard:
         return _unknown(words.t("This needs a valid token. Make one with `kin token add`, or sign in with `kin open`."))
 
     def _health(self) -> Response:
-        polling = self._site.polling.alive if self._site.polling else None
+        polling = self._site.hearing.alive if self._site.hearing else None
         return JSONResponse({"status": "degraded" if polling is False else "ok", "polling": polling})
 
     async def _sign_in(self, scheme: str, proof: str, words: Words) -> Response:

@@ -7,7 +7,6 @@ from agents.access import LINK_MINUTES
 from agents.office import Office
 from agents.quality import quality_department
 from bot.dashboard.links import sign_in_link
-from bot.dashboard.polling import Polling
 from bot.dashboard.service import serve_dashboard
 from bot.dashboard.site import Site
 from bot.owner.desk import Command, Visit
@@ -22,9 +21,7 @@ if TYPE_CHECKING:
 
 def dashboard_part(office: Office, chat: Callable[[], Chat]) -> Part:
     async def service(line: "Line") -> None:
-        polling = Polling()
-        line.bot.session.middleware(polling.watch)
-        await serve_dashboard(Site(office, chat(), line.bot.token, polling), office.config.now.dashboard_port)
+        await serve_dashboard(Site(office, chat(), line.bot.token, line.hearing), office.config.now.dashboard_port)
 
     async def open_dashboard(tx: Tx, visit: Visit, arg: str) -> Phrase:
         if visit.address.channel == web_chat.CHANNEL:  # Or a token could make a session that outlives it.

@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-from typing import Any
 
 import aiohttp
 from loguru import logger
 
 from agents.office import Office
 from agents.upkeep.disk_watch import LOW
-from bot.telegram.library import Bot, NextRequestMiddlewareType, methods
 from bot.telegram.line import Line
 from storage import account, state
 from storage.waits import Reason
@@ -24,25 +22,15 @@ class Heartbeat:
 
     def __init__(self, office: Office) -> None:
         self._office = office
-        self._polled = asyncio.Event()
         self._failing = False
 
     async def run(self, line: Line) -> None:
-        line.bot.session.middleware(self._notice_polls)
         while True:
-            await self._polled.wait()
-            self._polled.clear()
+            await line.hearing.polled.wait()
+            line.hearing.polled.clear()
             if url := self._office.config.now.heartbeat_url:
                 await self._beat(url)
                 await asyncio.sleep(BEAT_SECONDS)
-
-    async def _notice_polls(
-        self, make_request: NextRequestMiddlewareType[Any], bot: Bot, method: methods.TelegramMethod[Any]
-    ) -> methods.Response[Any]:
-        response = await make_request(bot, method)
-        if method.__api_method__ == "getUpdates":
-            self._polled.set()
-        return response
 
     async def _beat(self, url: str) -> None:
         try:

@@ -12,19 +12,9 @@ from pydantic import BaseModel
 with patch.object(BaseModel, "model_rebuild"), patch.dict(BaseModel.model_config, defer_build=True):
     from aiogram import Bot, enums, exceptions, methods, types
     from aiogram.client.session.aiohttp import AiohttpSession
-    from aiogram.client.session.middlewares.base import NextRequestMiddlewareType
     from aiogram.client.telegram import TelegramAPIServer
 
-__all__ = [
-    "AiohttpSession",
-    "Bot",
-    "NextRequestMiddlewareType",
-    "TelegramAPIServer",
-    "enums",
-    "exceptions",
-    "methods",
-    "types",
-]
+__all__ = ["AiohttpSession", "Bot", "TelegramAPIServer", "enums", "exceptions", "methods", "types"]
 
 
 def _introduce_types() -> None:

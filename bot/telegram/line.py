@@ -11,6 +11,7 @@ from loguru import logger
 
 from bot.telegram.failures import BadToken, Failure, Flooded, Refused, failure_of
 from bot.telegram.formatting import MOST_UNITS, clipped, safe
+from bot.telegram.hearing import Hearing
 from bot.telegram.library import AiohttpSession, Bot, TelegramAPIServer, exceptions, methods, types
 from bot.telegram.pacing import Holds
 from storage.phrases import KinError
@@ -33,6 +34,7 @@ class Line:
         self.bot = Bot(token, session=_Session(api, proxy))
         self.bot_id = self.bot.id
         self.holds = Holds()
+        self.hearing = Hearing()
         self._next_draft: dict[int, float] = {}
 
     async def __aenter__(self) -> Self:

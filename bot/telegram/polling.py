@@ -64,8 +64,10 @@ async def poll(
             batch = await line.request(request, seconds + pace.answer_within / 2)
             await _store(db, line, channel, batch, screen)
         except Flooded as flood:
+            line.hearing.failed()
             await asyncio.sleep(flood.seconds)
         except Exception as error:
+            line.hearing.failed()
             failures += 1
             if failures.bit_count() == 1:  # A day offline takes a dozen lines.
                 logger.opt(exception=not isinstance(error, Failure)).warning("Polling {}: {}", channel, error)
@@ -74,6 +76,7 @@ async def poll(
         else:
             # Ids may start again lower, so an offset is used once, to confirm, and then forgotten.
             offset, failures = batch[-1]["update_id"] + 1 if batch else None, 0
+            line.hearing.answered()
             await health.polled()
             if seconds and not batch:  # A server that does not hold the poll must not make this loop spin.
                 await asyncio.sleep(began + SHORTEST_POLL - time.monotonic())
