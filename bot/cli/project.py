@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import overrides
 from bot.cli.session import AsJson, blocking, database, office, say, say_json
 from bot.cli.tables import table
 from storage.home import Home, replace_file
@@ -17,7 +16,6 @@ from storage.phrases import KinError
 app = typer.Typer()
 project = typer.Typer(help="Add and change projects.", no_args_is_help=True)
 app.add_typer(project, name="project")
-app.add_typer(overrides.app)
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
 

@@ -1,11 +1,10 @@
-"""`kin schedule`, and with it the other commands for work that runs by itself."""
+"""`kin schedule`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli import analyse, digest, note, recipe
 from bot.cli.schedule_output import say_schedule, say_schedules
 from bot.cli.session import AsJson, InProject, Limit, Offset, blocking, database, say, say_json, settings
 from storage.people import LOCAL
@@ -13,8 +12,6 @@ from storage.people import LOCAL
 app = typer.Typer()
 schedule = typer.Typer(help="Work that starts by the clock.", no_args_is_help=True)
 app.add_typer(schedule, name="schedule")
-for commands in (recipe, analyse, note, digest):
-    app.add_typer(commands.app)
 
 Key = Annotated[str, typer.Argument(metavar="SCHEDULE", help="Its number, or its name.")]
 

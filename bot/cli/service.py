@@ -18,7 +18,9 @@ from storage.phrases import KinError
 if TYPE_CHECKING:
     from bot.service.plans import Command, Plan
 
-app = typer.Typer(help="Start Kin with the machine, and again after a crash.", no_args_is_help=True)
+app = typer.Typer()
+service = typer.Typer(help="Start Kin with the machine, and again after a crash.", no_args_is_help=True)
+app.add_typer(service, name="service")
 
 NOT_RUNNING = 3
 CLAIM_EVERY = 2
@@ -34,7 +36,7 @@ OnSystem = Annotated[System | None, typer.Option(help="By default, launchd on ma
 Keep = Annotated[list[str] | None, typer.Option(metavar="NAME", help="One more variable, say for a deploy command.")]
 
 
-@app.command()
+@service.command()
 @blocking
 async def install(keep: Keep = None, dry_run: DryRun = False, system: OnSystem = None) -> None:
     """Install the service, or renew it, with this shell's PATH, Claude login and KIN_ variables, and start it."""
@@ -56,7 +58,7 @@ async def install(keep: Keep = None, dry_run: DryRun = False, system: OnSystem =
     return say(f"Its variables are in {kept}")
 
 
-@app.command()
+@service.command()
 @blocking
 async def status(dry_run: DryRun = False, system: OnSystem = None) -> None:
     """Say whether the service runs. The exit code is 3 if it does not."""
@@ -74,7 +76,7 @@ async def status(dry_run: DryRun = False, system: OnSystem = None) -> None:
     raise typer.Exit(NOT_RUNNING)
 
 
-@app.command()
+@service.command()
 @blocking
 async def uninstall(dry_run: DryRun = False, system: OnSystem = None) -> None:
     """Stop the service, and remove it and its variables. Projects, tasks and settings stay."""
@@ -92,7 +94,7 @@ async def uninstall(dry_run: DryRun = False, system: OnSystem = None) -> None:
         say(f"The service is removed. Your data is still in {home.root}.")
 
 
-@app.command(hidden=True)
+@service.command(hidden=True)
 def run(folder: Path, refused_code: int = 1) -> None:
     """What the service runs: `kin serve` with the saved variables."""
     from bot.service.environment import adopt

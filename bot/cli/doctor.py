@@ -1,16 +1,14 @@
-"""`kin doctor` and `kin service`."""
+"""`kin doctor`."""
 
 import textwrap
 from typing import Annotated
 
 import typer
 
-from bot.cli import service
 from bot.cli.session import AsJson, blocking, say, say_json
 from storage.home import Home
 
 app = typer.Typer()
-app.add_typer(service.app, name="service")
 
 MARKS = {"ok": "✓", "warning": "!", "failed": "✗", "skipped": "-"}
 
