@@ -27,6 +27,7 @@ _SECRET_SHAPES = re.compile(
     )
 )
 _SECRET_VARIABLE = re.compile(r"(KIN|ANTHROPIC|CLAUDE|AWS)_\w*(TOKEN|KEY)")
+_FILE = TypeAdapter(dict[str, str])
 
 
 class Secrets:
@@ -54,7 +55,7 @@ class Secrets:
 
     def _read(self) -> dict[str, str]:
         try:
-            return TypeAdapter(dict[str, str]).validate_json(self._path.read_bytes())
+            return _FILE.validate_json(self._path.read_bytes())
         except FileNotFoundError:
             return {}
         except OSError as error:
