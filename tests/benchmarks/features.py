@@ -31,6 +31,7 @@ runs?project=p7 runs/1/events?after=5000 approvals decisions tickets reports sch
 cost?period=all quality limits audit"""
 PATHS = (*PAGES.split(), *(f"/api/{path}" for path in LISTS.split()))
 MEMBER_PATHS = ("/", "/tasks?q=test", "/api/tasks", "/api/runs", "/api/cost?period=all")
+MEMBER_OF = ("p5", "p6", "p7", "p8", "p9")  # Enough to fill a page of tasks with a tenth of the history too.
 MCP = {
     "status": {},
     "tasks": {"query": "coupon"},
@@ -85,7 +86,8 @@ async def _cli():
 
 
 async def _web(company):
-    owner, member = await signed_in(company.db, LOCAL.id), await signed_in(company.db, 7, Standing.MEMBER, "p7")
+    owner = await signed_in(company.db, LOCAL.id)
+    member = await signed_in(company.db, 7, Standing.MEMBER, *MEMBER_OF)
     for path in PATHS:
         yield f"GET {path}", await timed(partial(owner.ok, path), 9)
     for path in MEMBER_PATHS:

@@ -1,4 +1,4 @@
-"""A company with a past, written straight into the database: a year of tasks, runs, checks and transcripts."""
+"""A company with a past, written straight into the database: a year of tasks, transcripts, clients and more."""
 
 import asyncio
 import json
@@ -22,6 +22,33 @@ YEAR = 365 * 24 * 3600
 RUNS_A_TASK, EVENTS_A_TASK = 5, 100
 WORDS = ["coupon", *(f"word{number}x" for number in range(2000))]
 ABOUT = "An online shop for garden tools, in Django and React, whose customers are mostly on phones."
+
+# Each task has three cards, an approval, and a client with a ticket. Every tenth has a deploy, a report and a note.
+AROUND_TASKS = """
+CREATE TEMP VIEW past AS SELECT *, created_at AS at FROM tasks ORDER BY created_at;
+CREATE TEMP VIEW tenth AS SELECT * FROM past WHERE (number + number / 100) % 10 = 7;
+INSERT INTO outbox (address, channel, kind, args, slot, task_id, ring, collapsed, sent_revision, created_at)
+SELECT '{}', 'owner', 'task', json_object('task', past.id), 'task:' || past.id, past.id, 0, value, 1, at
+FROM past CROSS JOIN json_each('[1, 1, 0]');
+INSERT INTO approvals (kind, address, project_id, task_id, subject, prompt, detail, data, choices, owner_only, state,
+                       created_at, decided_at)
+SELECT 'merge', '{}', project_id, id, '', '{"template": "Merge this?"}', '', '{}', '[]', 0, 'decided', at, at FROM past;
+INSERT INTO conversations (id, project_id, bot_id, chat, name, language, active_at)
+SELECT number + 1, project_id, 1, number + 1, 'Client', 'en', at FROM past;
+INSERT INTO client_messages (conversation_id, project_id, author, text, fate, created_at)
+SELECT number + 1, project_id, key, title, value, at
+FROM past CROSS JOIN json_each('{"client": "answered", "support": "sent", "team": "sent"}');
+INSERT INTO tickets (project_id, conversation_id, task_id, title, brief, words, pictures, stage, created_at)
+SELECT project_id, number + 1, id, title, brief, title, '[]', iif(closed, 'answered', 'open'), at FROM past;
+INSERT INTO deploys (project_id, task_id, address, state, revision, created_at, finished_at)
+SELECT project_id, id, '{}', 'healthy', 'c', at, at FROM tenth;
+INSERT INTO reports (project_id, focus, depth, question, address, background, status, summary, created_at, ended_at)
+SELECT project_id, 'security', 'overview', '', '{}', 1, 'done', title, at, at FROM tenth;
+INSERT INTO findings (report_id, standing, title, detail, severity)
+SELECT reports.id, 'new', summary, summary, value FROM reports CROSS JOIN json_each('["high", "medium", "low"]');
+INSERT INTO notes (project_id, text, tags, material, stems, created_by, created_at)
+SELECT project_id, title, '[]', '', ' ' || title, 0, at FROM tenth;
+"""
 
 
 @dataclass(frozen=True)
@@ -72,6 +99,7 @@ def _fill(home, size, sayings, chance, transcripts):
         _add_tasks(db, size, sayings, now)
         _add_runs(db, size, chance, now)
         db.execute("INSERT INTO checks SELECT NULL, id, ?, created_at + 500 FROM tasks", [_check(home.root)])
+        db.executescript(AROUND_TASKS)
         if transcripts:
             _add_events(db, size, sayings, now)
 
