@@ -61,7 +61,8 @@ class Responder:
         if conversation is None:
             return
         if work.ticket_id is None:
-            if batch := (await conversations.pending(self._db, conversation.id))[:BATCH]:
+            batch = (await conversations.pending(self._db, conversation.id))[:BATCH]
+            if batch and not any(one.file_id for one in batch):  # Or a picture that has just come would pass unseen.
                 await self.respond(await open_case(self._db, conversation, batch))
         elif ticket := await tickets.find(self._db, work.ticket_id):
             await self._announce_fix(await open_case(self._db, conversation), ticket)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from storage import conversations
@@ -26,13 +27,13 @@ def admit(download: Path) -> Path | None:
     """Names the file for what it really is, or deletes it. It blocks, so call it in a thread."""
     from PIL import Image  # Slow to import.
 
-    try:
-        with Image.open(download, formats=list(_SUFFIXES)) as image:
-            image.verify()
-            if image.width * image.height <= MOST_PIXELS:
-                return download.replace(download.with_suffix(_SUFFIXES.get(image.format or "", ".jpg")))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        pass
+    with (
+        suppress(Exception),  # A damaged file can make Pillow raise anything, and would be fetched again for ever.
+        Image.open(download, formats=list(_SUFFIXES)) as image,
+    ):
+        image.verify()
+        if image.width * image.height <= MOST_PIXELS:
+            return download.replace(download.with_suffix(_SUFFIXES.get(image.format or "", ".jpg")))
     download.unlink(missing_ok=True)
     return None
 

@@ -134,10 +134,10 @@ class Staff:
 
     async def _run(self, job: Job[A], case: Case) -> A:
         project_id = case.conversation.project_id
-        holder = f"support:{project_id}"
+        charge = Charge(f"support:{project_id}", project_id, background=case.conversation.relay is None)
         left = await money_left(self._db, self._office.config.now, project_id, case.desk)
         paused = Unavailable("The support agents cannot run now: Claude is unavailable or a budget is spent.")
-        if holder in await waits.holders(self._db):
+        if charge.background and charge.holder in await waits.holders(self._db):
             raise paused
 
         async def count(event: Event) -> None:
@@ -145,7 +145,6 @@ class Staff:
                 async with self._db.transaction() as tx:
                     await conversations.spend(tx, case.conversation.id, event.usd)
 
-        charge = Charge(holder, project_id, background=case.conversation.relay is None)
         capped: Job[Any] = replace(job, caps=replace(job.caps, usd=min(job.caps.usd, left)))
         try:
             async with asyncio.timeout(QUEUE_SECONDS + RUN_SECONDS):

@@ -6,7 +6,7 @@ import pytest
 
 from agents.support import clients, evals, views
 from bot.demo.model import answer
-from storage import conversations, desks, tasks, tickets
+from storage import conversations, desks, tasks, tickets, waits
 from storage.people import LOCAL, Person, Standing
 from storage.phrases import Forbidden
 from tests.clients import PASS, TICKET, connect, heard, open_desk, says
@@ -134,6 +134,8 @@ async def test_without_a_bot_a_forward_or_the_command_gives_questions_a_ticket_a
     model.always("reply_guard", PASS)
     model.script("intake", answer(reply="", actions=[{"kind": "relay", "project": "shop"}]))
     model.script("support", says("Sorry about that.", TICKET, questions=["Which coupon?"]), says("Thanks.", TICKET))
+    async with company.db.transaction() as tx:  # What strangers wait for does not hold up what a person asks for.
+        await waits.add(tx, waits.Wait(holder="support:shop", reason=waits.Reason.BUDGET, until=2**32))
     owner.forward("My total is wrong")
     advice = await owner.sees("Which coupon?")
     assert "Ticket: SHOP-1" in advice.text and advice.styled("pre") == ["Sorry about that."]

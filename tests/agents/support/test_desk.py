@@ -14,6 +14,7 @@ from agents.support.answers import Screening, SupportAnswer
 from agents.support.inbound import Incoming, Picture
 from agents.support.notices import FIX, MATTER, REPLY, TICKET
 from agents.support.outcomes import Findings
+from agents.support.responder import Responder
 from agents.support.staff import Checked, open_case
 from storage import approvals, conversations, desks, events, outbox, runs, tasks, tickets
 from storage.desks import Desk
@@ -91,6 +92,16 @@ async def test_all_desks_together_leave_the_owner_most_of_the_month(office):
             await allowance.money_left(tx, settings, "shop", Desk())
 
 
+async def test_a_picture_that_comes_as_the_agents_begin_waits_to_be_fetched_so_that_the_guard_sees_it(office):
+    async with office.db.transaction() as tx:
+        await writes(tx, "Look at this")
+    [job] = (await Responder(office, None, None)._wanted(frozenset())).values()
+    async with office.db.transaction() as tx:
+        await writes(tx, "", picture=Picture("file", 1))
+    await job()
+    assert len(await conversations.pending(office.db, 1)) == 2
+
+
 async def test_pictures_are_rationed_must_be_real_and_go_once_they_are_old(office, tmp_path, monkeypatch):
     async with office.db.transaction() as tx:
         for chat in [*range(1, 8)] * 3:
@@ -99,8 +110,10 @@ async def test_pictures_are_rationed_must_be_real_and_go_once_they_are_old(offic
         assert "more pictures" in str((await outbox.since(tx, ["client:shop:1"], 0))[-1].args)
 
     Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
-    (file := tmp_path / "download").write_bytes(b"no picture")
-    assert screenshots.admit(file) is None and not file.exists()
+    file, header_and_end = tmp_path / "download", png.getvalue()[:33] + png.getvalue()[-12:]
+    for content in (b"no picture", header_and_end):
+        file.write_bytes(content)
+        assert screenshots.admit(file) is None and not file.exists()
     file.write_bytes(png.getvalue())
     picture = screenshots.admit(file)
     assert picture.suffix == ".png"
