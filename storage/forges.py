@@ -31,6 +31,10 @@ async def find(db: Reader, project_id: str) -> Connection | None:
     return await db.one(Connection, "SELECT * FROM forges WHERE id = ?", project_id)
 
 
+async def every(db: Reader) -> list[Connection]:
+    return await db.all(Connection, "SELECT * FROM forges")
+
+
 async def of_project(db: Reader, project: Project) -> Connection:
     """Raises unless the forge that the settings name is the one that was connected."""
     known, address = await find(db, project.id), project.settings.forge

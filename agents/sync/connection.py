@@ -27,21 +27,22 @@ class ForgeLine(Record):
     problem: Phrase | None
 
 
-def token_name(project_id: str, address: Forge) -> str:
+def token_name(project_id: str, place: str) -> str:
     """It names the site, so that a changed address is never sent the old one's token."""
-    return f"forge:{project_id}:{address.url.rstrip('/').lower()}"
+    return f"forge:{project_id}:{place.rsplit('/', 2)[0]}"
 
 
 async def connect(tx: Tx, actor: Person, project_id: str, address: Forge, newest: int | None, now: float) -> None:
     """Issues up to `newest` are left alone; with None, every open one becomes a draft.
 
-    A new token for the same repository goes on from where the old one stopped.
+    A new token for the same repository goes on from where the old one stopped, if that one read issues.
     """
+    before = (await projects.get(tx, project_id)).settings.forge
     project = await change_setting(tx, actor, project_id, "forge", address.model_dump())
     known = await forges.find(tx, project.id)
     if newest is None:
         await forges.add(tx, project.id, forges.place(address), 0, 0)
-    elif known and known.place == forges.place(address):
+    elif known and known.place == forges.place(address) and before and before.issues:
         await forges.change(tx, project.id, poll_at=0, limited_until=0)
     else:
         await forges.add(tx, project.id, forges.place(address), newest, now)

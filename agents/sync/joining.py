@@ -1,4 +1,4 @@
-"""Connecting a project to its forge: nothing is stored until the token has been seen to work."""
+"""Connecting a project to its forge, and parting them. Nothing is stored until the token has been seen to work."""
 
 import re
 import time
@@ -7,7 +7,7 @@ from agents.rights import Right, require
 from agents.sync import connection
 from agents.sync.errors import Refused
 from agents.sync.forge import open_forge
-from storage import projects
+from storage import forges, projects
 from storage.db import Database
 from storage.people import Person
 from storage.phrases import KinError
@@ -32,12 +32,13 @@ async def join(
             numbers = [issue.number for issue in await forge.open_issues()] if address.issues else []
         except Refused as error:
             raise KinError("The token may not read issues. {cause}", cause=error.phrase) from None
-    secrets.put(connection.token_name(project.id, address), token)
+    name = connection.token_name(project.id, forges.place(address))
+    secrets.put(name, token)
     async with db.transaction() as tx:
         newest = None if existing else max(numbers, default=0)
         await connection.connect(tx, actor, project.id, address, newest, began + forge.api.ahead)
-    if (old := project.settings.forge) and old.url.rstrip("/").lower() != address.url.lower():
-        secrets.put(connection.token_name(project.id, old), None)
+    if (old := project.settings.forge) and (old_name := connection.token_name(project.id, forges.place(old))) != name:
+        secrets.put(old_name, None)
     return len(numbers)
 
 
@@ -45,4 +46,15 @@ async def leave(db: Database, secrets: Secrets, actor: Person, project_id: str) 
     async with db.transaction() as tx:
         project = await projects.get(tx, project_id)
         address = await connection.disconnect(tx, actor, project.id)
-    secrets.put(connection.token_name(project.id, address), None)
+    secrets.put(connection.token_name(project.id, forges.place(address)), None)
+
+
+async def forget_unused(db: Database, secrets: Secrets) -> None:
+    """A forge goes with its project, or with its setting. The row goes last, so a crash leaves no token behind."""
+    connected = await forges.every(db)  # Read first, so that one connected meanwhile is not taken for unused.
+    used = {project.id for project in await projects.active(db) if project.settings.forge}
+    for known in connected:
+        if known.id not in used:
+            secrets.put(connection.token_name(known.id, known.place), None)
+            async with db.transaction() as tx:
+                await forges.remove(tx, known.id)

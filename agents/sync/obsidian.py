@@ -104,6 +104,8 @@ def _write_all(folder: Path, contents: Contents) -> Mirrored:
 
 
 def _reconcile(folder: Path, notes: Mapping[PurePosixPath, str]) -> Mirrored:
+    """Stale notes go first: where names ignore case, one may stand in the place of its own renamed note."""
+    removed = sum(_remove_stale(folder, project, notes) for project in {name.parts[0] for name in notes})
     written, left = 0, []
     for name, text in notes.items():
         path, sealed = folder / name, _sealed(name, text)
@@ -113,7 +115,6 @@ def _reconcile(folder: Path, notes: Mapping[PurePosixPath, str]) -> Mirrored:
             path.parent.mkdir(parents=True, exist_ok=True)
             replace_file(path, sealed)
             written += 1
-    removed = sum(_remove_stale(folder, project, notes) for project in {name.parts[0] for name in notes})
     return Mirrored(written=written, removed=removed, unchanged=len(notes) - written - len(left), left=tuple(left))
 
 

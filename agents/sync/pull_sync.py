@@ -11,7 +11,7 @@ from agents.sync.errors import RateLimited, Refused, Unavailable
 from agents.sync.forge import Forge
 from agents.sync.shapes import Pull
 from agents.workspace.repository import Combined, Repository
-from storage import checks, issues, outbox, pull_requests, tasks, waits
+from storage import checks, issues, outbox, projects, pull_requests, tasks, waits
 from storage.checks import Check
 from storage.db import Reader, Tx
 from storage.forges import Connection
@@ -74,7 +74,8 @@ class PullSync:
         async with self._db.transaction() as tx:
             await pull_requests.change(tx, link.id, pushed=ours if shared else combined.commit)
         issue = await issues.of_task(self._db, task.id)
-        body = await writing.pull_body(self._db, task, check, issue.number if issue else None, shared=shared)
+        own = await writing.pull_body(self._db, task, check, issue.number if issue else None, shared=shared)
+        body = writing.with_own_part(pull.body if pull else "", own)
         if pull:
             pull = await self._forge.change_pull(pull.number, body=body)
         else:
@@ -156,9 +157,12 @@ class PullSync:
 
 
 async def is_due(db: Reader, link: PullLink, task: Task) -> bool:
-    """Whether the forge has something to be told. A paused task publishes nothing."""
+    """Whether the forge has something to be told. A paused task or project publishes nothing."""
+    if task.status in ENDED:
+        return True
     reasons = {wait.reason for wait in await waits.of_task(db, task.id)}
-    return task.status in ENDED or (link.unsent and reasons == {Reason.PULL_REQUEST})
+    project = await projects.get(db, task.project_id or "")
+    return link.unsent and reasons == {Reason.PULL_REQUEST} and not project.settings.paused
 
 
 async def _waits_for_it(db: Reader, task: Task) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from agents.departments import Department
 from agents.failures import explained
 from agents.office import Office
-from agents.sync import connection, reviews
+from agents.sync import connection, joining, reviews
 from agents.sync.errors import RateLimited, Refused, Unavailable
 from agents.sync.forge import Forge, open_forge
 from agents.sync.issue_sync import IssueSync
@@ -26,10 +26,14 @@ class Forges:
     def __init__(self, office: Office) -> None:
         self._office = office
         self._db = office.db
+        self._secrets = Secrets(office.home)
 
     def department(self) -> Department:
         return Department(
-            workers=(partial(keep_running, self._db, ["projects"], Jobs(self._wanted)),),
+            workers=(
+                partial(keep_running, self._db, ["projects"], Jobs(self._wanted)),
+                partial(keep_up, self._db, ["projects"], partial(joining.forget_unused, self._db, self._secrets)),
+            ),
             decisions={
                 reviews.KIND: partial(reviews.decided, self._office.rosters),
                 connection.OPEN_ISSUE: connection.issue_decided,
@@ -88,7 +92,7 @@ class Forges:
         """Returns the time until which the forge asks to be left alone."""
         await forges.of_project(self._db, project)
         address = project.settings.forge
-        token = Secrets(self._office.home).get(connection.token_name(project.id, address)) if address else None
+        token = self._secrets.get(connection.token_name(project.id, known.place))
         if not address or not token:
             raise Unavailable("Its token is missing. Run: kin forge connect {project}", project=project.id)
         async with open_forge(address, token) as forge:

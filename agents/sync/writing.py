@@ -12,6 +12,8 @@ from storage.tasks import Status, Task
 
 LONGEST_QUOTE = 20_000  # GitHub takes 65,536 characters.
 PRIVATE = "The details are private, and stay in Kin."
+OWN_BEGINS = "<!-- kin: each round rewrites what follows. Write above this line, or below kin:end. -->"
+OWN_ENDS = "<!-- kin:end -->"
 
 
 def marker(name: str) -> str:
@@ -45,6 +47,13 @@ async def pull_body(db: Reader, task: Task, check: Check, issue: int | None, *, 
     )
 
 
+def with_own_part(description: str, own: str) -> str:
+    """People edit a pull request's description too, so only what stands between Kin's two marks is replaced."""
+    before, _, rest = description.partition(OWN_BEGINS)
+    after = rest.rpartition(OWN_ENDS)[2]
+    return _paragraphs(before.strip(), OWN_BEGINS, own, OWN_ENDS, after.strip())
+
+
 async def _summary(db: Reader, task: Task) -> str:
     if is_private(task):
         return PRIVATE
@@ -67,7 +76,7 @@ def _evidence(check: Check) -> str:
         Proof.PASSES_WITHOUT_FIX: "**No proof:** the new test passes without the fix too.",
         Proof.FAILED_ALREADY: "**Partial proof:** the tests pass now, but failed even without the new one.",
         Proof.NO_TEST: "**No proof:** the change adds no test.",
-        Proof.NOT_RUN: "**No proof:** no test gate could be run without the fix.",
+        Proof.NOT_RUN: "**No proof:** the new test could not be run without the fix.",
     }[check.proof]
     table = "\n".join(["| Gate | Result | Time |", "|---|---|---|", *rows])
     return _paragraphs(proof, table, "The failed gates were accepted by a person." if check.failed else "")

@@ -107,6 +107,7 @@ async def test_a_pull_request_grows_by_rounds_is_followed_to_merged_and_can_be_u
     for line in ("Fixed the coupon.", "fails before the fix and passes after", "| `test` | passed |"):
         assert line in pull["body"]
 
+    await gitea("PATCH", "pulls/1", body=f"Read this first.\r\n\r\n{pull['body']}\r\n\r\n- [ ] Tell sales")
     await commits("LICENSE")
     await commits("suggestion.txt", branch=pull["head"]["ref"])
     remark = {"path": "cart.py", "body": "Add a note", "new_position": 1}
@@ -119,7 +120,8 @@ async def test_a_pull_request_grows_by_rounds_is_followed_to_merged_and_can_be_u
     assert "<material>\\nowner:\\nNearly" in str(company.model.asked("backend_dev")[-1].body)
     await owner.tap(card, "Update pull request")
     await owner.sees("/pulls/1", button="Cancel", after=card)
-    assert "Added the note." in (await gitea("GET", "pulls/1"))["body"]
+    body = (await gitea("GET", "pulls/1"))["body"]
+    assert [body.count(one) for one in ("Read this first.", "Added the note.", "| `test` |", "Tell sales")] == [1] * 4
 
     await until(lambda: gitea.succeeds("POST", "pulls/1/merge", Do="rebase", delete_branch_after_merge=True))
     await synced(company)

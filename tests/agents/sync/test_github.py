@@ -6,11 +6,14 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from agents.pipeline import lifecycle
+from agents.projects import remove_project
 from agents.sync.address import forge_address
 from agents.sync.errors import RateLimited, Unavailable
 from agents.sync.forge import open_forge
 from agents.sync.joining import join
-from storage import forges, tasks
+from agents.sync.pull_sync import is_due
+from storage import forges, pull_requests, tasks, waits
 from storage.people import LOCAL
 from storage.phrases import KinError
 from storage.project_settings import Forge
@@ -106,6 +109,31 @@ async def test_paging_limits_and_outages_give_no_doubles_and_one_notice(company,
     await owner.sees("Checking the forge", after=owner.write("/sync"))
     assert reset <= known.limited_until < reset + 30 and known.problem is None
     assert len(github.requests) == asked
+
+
+async def test_old_issues_stay_when_sync_is_switched_on_later_and_the_token_goes_with_the_project(company, github):
+    await company.add_project()
+    secrets = Secrets(company.home)
+    for address in (github.address.model_copy(update={"issues": False}), github.address):
+        await join(company.db, secrets, LOCAL, "shop", address, TOKEN, existing=False)
+    assert (await forges.find(company.db, "shop")).backlog == 229 and TOKEN in secrets.values()
+    async with company.db.transaction() as tx:
+        await remove_project(tx, LOCAL, "shop")
+    await until(lambda: TOKEN not in secrets.values())
+
+
+async def test_a_paused_project_publishes_nothing(company):
+    await company.add_project()
+    await company.stop()
+    async with company.db.transaction() as tx:
+        task = await lifecycle.open_task(tx, LOCAL, lifecycle.written_task("shop", "Fix"), draft=True)
+        await forges.add(tx, "shop", "", 0, 0)
+        await pull_requests.add(tx, await forges.find(tx, "shop"), task.id, "kin/shop-1")
+        await waits.add(tx, waits.Wait(holder="task:SHOP-1", reason=waits.Reason.PULL_REQUEST, task_id=task.id))
+    link = await pull_requests.of_task(company.db, task.id)
+    assert await is_due(company.db, link, task)
+    await company.set("paused", True)
+    assert not await is_due(company.db, link, task)
 
 
 @pytest.mark.parametrize(("status", "headers", "seconds"), [(429, {"retry-after": "90"}, 90), (403, {}, None)])
