@@ -11,6 +11,7 @@ from storage.db import Reader, Tx
 from storage.outbox import OWNER, Address
 from storage.people import Person
 from storage.phrases import KinError
+from storage.secrets import redact
 from storage.tasks import NewTask, Task
 
 MAX_TEXT = 10_000
@@ -31,7 +32,7 @@ async def add_note(
     """Hashtags in the text are tags too."""
     project_id = (await projects.get(tx, project_id)).id if project_id else None
     require(actor, Right.WORK, project_id)
-    if not 0 < len(text := text.strip()) <= MAX_TEXT:
+    if not 0 < len(text := redact(text.strip())) <= MAX_TEXT:
         raise KinError("A note needs a text, of up to {most} characters.", most=MAX_TEXT)
     tags = tidy_tags([*tags, *HASHTAG.findall(text)])
     if len(tags) > MAX_TAGS or any(len(tag) > MAX_TAG for tag in tags):

@@ -14,12 +14,11 @@ from storage.people import Person
 from storage.phrases import Phrase
 from storage.record import Record
 from storage.schedules import Act, Outcome
+from storage.scopes import Scope
 from storage.settings import Settings
 
 DAY = 24 * 3600
 QUIET_DAYS = 14
-
-Scope = tuple[str, ...] | None
 
 
 class Quiet(Record):
@@ -79,7 +78,6 @@ async def digest(
     until = until or time.time()
     since = since or until - DAY
     shown = await scope(db, person, project_id)
-    spent = await costs.by_project(db, since)
     return Digest(
         project=project_id,
         since=since,
@@ -89,7 +87,7 @@ async def digest(
         tickets=await _lines(db, shown, await task_news.tickets(db, since, until)),
         not_run=await _not_run(db, shown, since, until),
         quiet=await _quiet(db, shown, since, until),
-        spent_usd=sum(usd for project, usd in spent.items() if _within(shown, project)),
+        spent_usd=await costs.between(db, shown, since, until),
         budget=await budget_view(db, settings) if may(person, Right.OWN) else None,
     )
 

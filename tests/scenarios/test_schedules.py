@@ -4,6 +4,7 @@ import json
 import time
 from datetime import datetime
 
+from agents.backlog import add_note
 from agents.pipeline import lifecycle
 from agents.schedules.changes import add_schedule
 from agents.schedules.entries import valid_spec
@@ -121,6 +122,8 @@ async def test_notes_and_the_digest_need_no_team(company):
     await owner.sees("No notes found", after=owner.write("/backlog dark #later"))
     found = await owner.sees("1. Dark modes", after=owner.write("/backlog shop mode #UI"))
     assert [request.role for request in company.model.requests] == ["intake"]
+    async with company.db.transaction() as tx:
+        assert (await add_note(tx, LOCAL, None, "Rotate sk-ant-0123456789")).text == "Rotate [secret]"
 
     company.model.always("pm", Held(None))
     await owner.tap(found, "Task from 1")
