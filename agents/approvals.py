@@ -10,6 +10,7 @@ from storage.approvals import Approval, Choice, Proposal, State
 from storage.db import Reader, Tx
 from storage.people import Person
 from storage.phrases import Forbidden, KinError, phrase
+from storage.secrets import redact
 from storage.waits import Reason, Wait
 
 APPROVE = Choice(key="approve", label=phrase("Approve"), tone="success")
@@ -66,12 +67,13 @@ async def open_choice(db: Reader, actor: Person, approval_id: int, key: str) -> 
 async def decide(tx: Tx, actor: Person, approval_id: int, key: str, comment: str = "") -> Choice:
     """Stores the decision, once. The department that asked carries it out."""
     approval, choice = await open_choice(tx, actor, approval_id, key)
-    if choice.asks and not comment.strip():
+    comment = redact(comment.strip())
+    if choice.asks and not comment:
         raise KinError("That choice needs a comment. {question}", question=choice.asks)
     if choice.key == CHANGE.key:
         refuse_assent(comment)
-    await approvals.close(tx, approval.id, State.DECIDED, key, comment.strip(), actor.id)
-    await _record(tx, "approval.decided", approval, actor.id, choice=key, comment=comment.strip())
+    await approvals.close(tx, approval.id, State.DECIDED, key, comment, actor.id)
+    await _record(tx, "approval.decided", approval, actor.id, choice=key, comment=comment)
     await outbox.redraw(tx, approval.card_slot)
     return choice
 

@@ -11,6 +11,7 @@ from storage.db import Reader, Tx
 from storage.memory import Decision, DecisionKind, Link, NewDecision
 from storage.people import Person
 from storage.phrases import KinError
+from storage.secrets import redact
 from storage.yamlfile import explain
 
 TITLE_LENGTH = 200
@@ -56,13 +57,14 @@ async def read_decision(db: Reader, person: Person, decision_id: int) -> Decisio
 async def add_decision(tx: Tx, actor: Person, project_id: str, new: NewDecision) -> Decision:
     require(actor, Right.WORK, project_id.strip().lower())
     project = await projects.get(tx, project_id)
-    return await _recorded(tx, actor, "decision.added", await memory.add_decision(tx, project.id, new))
+    return await _recorded(tx, actor, "decision.added", await memory.add_decision(tx, project.id, _struck(new)))
 
 
 async def correct_decision(tx: Tx, actor: Person, decision_id: int, new: NewDecision) -> Decision:
     """Returns the successor. The old entry stays readable, but agents no longer get it."""
     require(actor, Right.WORK, (await memory.get_decision(tx, decision_id)).project_id)
-    return await _recorded(tx, actor, "decision.corrected", await memory.correct_decision(tx, decision_id, new))
+    successor = await memory.correct_decision(tx, decision_id, _struck(new))
+    return await _recorded(tx, actor, "decision.corrected", successor)
 
 
 async def retire_decision(tx: Tx, actor: Person, decision_id: int) -> Decision:
@@ -96,6 +98,10 @@ async def unlink_projects(tx: Tx, actor: Person, project_id: str, other_id: str)
 async def linked_projects(db: Reader, person: Person, project_id: str) -> list[Link]:
     require(person, Right.READ, project_id)
     return [link for link in await memory.links(db, project_id) if may(person, Right.READ, link.other_id)]
+
+
+def _struck(new: NewDecision) -> NewDecision:
+    return new.model_copy(update={"title": redact(new.title), "body": redact(new.body)})
 
 
 async def _recorded(tx: Tx, actor: Person, kind: str, decision_id: int) -> Decision:

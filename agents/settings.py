@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -26,6 +27,8 @@ PROSE = ("about", "stack", "audience", "tone", "jurisdiction")
 LONGEST_VALUE = 4000
 _NAME = re.compile(r"\w+(\.[\w:-]+){0,3}")
 _PHONE_PUNCTUATION = re.compile(r"[“”‘’]|(?<!\S)[—–]\w")
+
+S = TypeVar("S", Settings, ProjectSettings)
 
 
 class Setting(Record):
@@ -62,18 +65,27 @@ async def read_change(
     """What a typed value would change. Lists have commas, and `default` or `none` puts the default back."""
     require(actor, Right.OWN)
     found, name, typed = await projects.get(db, project) if project else None, name.strip(), typed.strip()
-    _check(project, name, typed, on_machine)
-    old, problems = _at(await _current(db, config.now, project), name), []
+    _check_name(project, name, on_machine)
+    old = _at(await _current(db, config.now, project), name)
+    after = with_typed(found.settings, name, typed) if found else _read(config.preview, name, typed, old)
+    new, reset = _at(_values(after), name), _readings(typed, old) == [None]
+    change = Change(project=found.id if found else None, name=name, old=old, new=new, reset=reset)
+    _check_effect(change, on_machine)
+    return change
+
+
+def with_typed(settings: ProjectSettings, name: str, typed: str) -> ProjectSettings:
+    return _read(partial(project_changes.with_setting, settings), name, typed, _at(_values(settings), name))
+
+
+def _read(put: Callable[[str, object], S], name: str, typed: str, old: object) -> S:
+    _check_value(name, typed)
+    problems = []
     for value in _readings(typed, old):
         try:
-            after = project_changes.with_setting(found.settings, name, value) if found else config.preview(name, value)
+            return put(name, value)
         except KinError as problem:
             problems.append(problem)
-            continue
-        new = _at(_values(after), name)
-        change = Change(project=found.id if found else None, name=name, old=old, new=new, reset=value is None)
-        _check_effect(change, on_machine)
-        return change
     raise problems[0]
 
 
@@ -106,18 +118,20 @@ def shown(value: object) -> str:
     return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in written)
 
 
-def _check(project: str | None, name: str, typed: str, on_machine: bool) -> None:
-    group = name.partition(".")[0]
+def _check_name(project: str | None, name: str, on_machine: bool) -> None:
     if not _NAME.fullmatch(name) or not _exists(ProjectSettings if project else Settings, *name.split(".")):
         listing = f"/settings {project or ''}".strip()
         raise NotFound("There is no setting {name}. {command} lists them.", name=name[:60], command=listing)
     if not _reachable(project, name, on_machine):
         raise NotFound("{name} guards Kin or holds a secret, so it is changed only on Kin's machine.", name=name)
+
+
+def _check_value(name: str, typed: str) -> None:
     if not typed or len(typed) > LONGEST_VALUE:
         raise KinError("Give {name} a value of up to {most} characters, or: default", name=name, most=LONGEST_VALUE)
     if redact(typed) != typed:
         raise KinError("That value holds a secret. Keep it out of settings and read it from a file or a variable.")
-    if group not in PROSE and _PHONE_PUNCTUATION.search(typed):
+    if name not in PROSE and _PHONE_PUNCTUATION.search(typed):
         raise KinError("That has curly quotes or a long dash, which a shell does not read as quotes or --.")
 
 

@@ -143,8 +143,8 @@ async def unlink_projects(tx: Tx, project_id: str, other_id: str) -> None:
 
 async def links(db: Reader, project_id: str) -> list[Link]:
     sql = (
-        "SELECT project_links.* FROM project_links JOIN projects ON projects.id = other_id"
-        " WHERE project_id = ? AND NOT removed ORDER BY other_id"
+        "SELECT * FROM project_links WHERE project_id = ?"
+        " AND other_id NOT IN (SELECT id FROM projects WHERE removed) ORDER BY other_id"
     )
     return await db.all(Link, sql, project_id)
 

@@ -7,7 +7,7 @@ from agents.analyses import orders
 from agents.analyses.comparison import Answer, compare
 from agents.analyses.metrics import measure
 from agents.checkouts import look_at, reading
-from agents.engine.protocol import CLAUDE, Acted, Ending, Event, Job, Outcome, Said, Spent
+from agents.engine.protocol import CLAUDE, WEB_TOOLS, Acted, Ending, Event, Job, Outcome, Said, Spent
 from agents.office import Office
 from agents.pipeline.site import Site
 from agents.runner import Charge, Runner, why_no_answer
@@ -28,7 +28,6 @@ SPECIALISTS = {
 }
 ONLY_THE_CODE = (Focus.ARCHITECTURE, Focus.TECH_DEBT, Focus.SECURITY, Focus.TESTS, Focus.DOCS)
 """On the same commit, these can find nothing new."""
-WEB_TOOLS = ("WebSearch", "WebFetch")
 EARLIER_SHARE = 400
 
 

@@ -12,6 +12,7 @@ from storage.people import Person
 from storage.phrases import KinError, Phrase
 from storage.projects import Project
 from storage.reports import Analysis, Depth, Focus, Progress, Subject
+from storage.secrets import redact
 from storage.tasks import NewTask, Task
 
 MAX_QUESTION = 10_000
@@ -45,7 +46,7 @@ async def analyse(
     project = await projects.get(tx, subject.project_id)
     # A growth review runs a command outside the sandbox.
     require(actor, Right.OWN if subject.focus is Focus.GROWTH else Right.WORK, project.id)
-    subject = subject.model_copy(update={"project_id": project.id, "question": subject.question.strip()})
+    subject = subject.model_copy(update={"project_id": project.id, "question": redact(subject.question.strip())})
     if subject.focus is Focus.GROWTH:
         metrics_command(project)
     address = await lasting(tx, address, Right.READ, project.id)

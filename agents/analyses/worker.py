@@ -27,10 +27,8 @@ Key = tuple[str, int]
 
 class Analyses:
     def __init__(self, office: Office, runner: Runner) -> None:
-        self._office = office
         self._db = office.db
-        self._runner = runner
-        self.jobs = Jobs(self._wanted)
+        self.jobs = Jobs(partial(_wanted, office, runner))
 
     def department(self) -> Department:
         return Department(
@@ -38,50 +36,54 @@ class Analyses:
             reactions={"work.stopped": _on_stop, "project.removed": _on_removal},
         )
 
-    async def _wanted(self, running: frozenset[Key]) -> dict[Key, Worker]:
-        unfinished = await reports.unfinished(self._db)
-        waiting = await waits.holders(self._db) if unfinished else frozenset()
-        most = min(AT_ONCE, self._office.config.now.limits.agents)
-        busy = {project_id for project_id, _ in running}  # One that was stopped holds its worktree until it is gone.
-        wanted: dict[Key, Worker] = {}
-        for report in unfinished:
-            key = report.project_id, report.id
-            if key in running or (report.holder not in waiting and report.project_id not in busy and len(busy) < most):
-                busy.add(report.project_id)
-                wanted[key] = partial(self._do, report.id)
-        return wanted
 
-    async def _do(self, report_id: int) -> None:
-        async with self._db.transaction() as tx:
-            report = await reports.get(tx, report_id)
-            if report.ended_at:
-                return
-            await reports.change(tx, report.id, status=Progress.RUNNING, attempts=report.attempts + 1)
+async def _wanted(office: Office, runner: Runner, running: frozenset[Key]) -> dict[Key, Worker]:
+    unfinished = await reports.unfinished(office.db)
+    waiting = await waits.holders(office.db) if unfinished else frozenset()
+    most = min(AT_ONCE, office.config.now.limits.agents)
+    busy = {project_id for project_id, _ in running}  # One that was stopped holds its worktree until it is gone.
+    wanted: dict[Key, Worker] = {}
+    for report in unfinished:
+        key = report.project_id, report.id
+        if key in running or (report.holder not in waiting and report.project_id not in busy and len(busy) < most):
+            busy.add(report.project_id)
+            wanted[key] = partial(_do, office, runner, report.id)
+    return wanted
+
+
+async def _do(office: Office, runner: Runner, report_id: int) -> None:
+    async with office.db.transaction() as tx:
+        report = await reports.get(tx, report_id)
+        if report.ended_at:
+            return
+        await reports.change(tx, report.id, status=Progress.RUNNING, attempts=report.attempts + 1)
+        await outbox.redraw(tx, report.holder)
+    try:
+        if report.attempts >= MAX_ATTEMPTS:
+            raise KinError("It was interrupted {count} times, so Kin gave up.", count=report.attempts)
+        await Analyst(office, runner, report).work()
+    except Parked:
+        await _requeue(office, report_id)
+    except Exception as error:
+        await _fail(office, report_id, explained(error, f"The analysis {report_id}"))
+    finally:
+        await forget_transcripts(office.db)
+
+
+async def _requeue(office: Office, report_id: int) -> None:
+    async with office.db.transaction() as tx:
+        if not (report := await reports.get(tx, report_id)).ended_at:
+            await reports.change(tx, report.id, status=Progress.QUEUED, attempts=report.attempts - 1)
             await outbox.redraw(tx, report.holder)
-        try:
-            if report.attempts >= MAX_ATTEMPTS:
-                raise KinError("It was interrupted {count} times, so Kin gave up.", count=report.attempts)
-            await Analyst(self._office, self._runner, report).work()
-        except Parked:
-            await self._requeue(report_id)
-        except Exception as error:
-            await self._fail(report_id, explained(error, f"The analysis {report_id}"))
-        finally:
-            await forget_transcripts(self._db)
 
-    async def _requeue(self, report_id: int) -> None:
-        async with self._db.transaction() as tx:
-            if not (report := await reports.get(tx, report_id)).ended_at:
-                await reports.change(tx, report.id, status=Progress.QUEUED, attempts=report.attempts - 1)
-                await outbox.redraw(tx, report.holder)
 
-    async def _fail(self, report_id: int, why: Phrase) -> None:
-        async with self._db.transaction() as tx:
-            if not (report := await reports.get(tx, report_id)).ended_at:
-                before = await reports.last(tx, report, Progress.DONE, Progress.SKIPPED, Progress.FAILED)
-                await orders.end(tx, report, Progress.FAILED, why)
-                if not (report.background and before and before.reason == why):  # The digest names a repeat.
-                    await orders.show(tx, report)
+async def _fail(office: Office, report_id: int, why: Phrase) -> None:
+    async with office.db.transaction() as tx:
+        if not (report := await reports.get(tx, report_id)).ended_at:
+            before = await reports.last(tx, report, Progress.DONE, Progress.SKIPPED, Progress.FAILED)
+            await orders.end(tx, report, Progress.FAILED, why)
+            if not (report.background and before and before.reason == why):  # The digest names a repeat.
+                await orders.show(tx, report)
 
 
 async def forget_transcripts(db: Database) -> None:

@@ -19,12 +19,10 @@ async def merged_site(office: Office, project: Project, purpose: str) -> Site:
 
 async def stage(site: Site, name: str, commit: str, log: Path) -> Path:
     """Safe to repeat. Setup stays in the sandbox wherever there is one."""
-    worktree = site.worktree(name)
     await site.repository.fetch_large_files(site.project.branch, commit)
-    await worktree.show(commit)
     if site.project.settings.setup and site.policy.enforced and await sandbox_problem():
         site = replace(site, policy=replace(site.policy, enforced=False))
-    setup = await site.set_up(worktree, log, pristine=True)
-    if setup and not setup.ok:
-        raise command_failed("setup", setup)
+    worktree, failed = await site.stage(name, commit, log)
+    if failed:
+        raise command_failed("setup", failed)
     return worktree.path

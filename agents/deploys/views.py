@@ -1,7 +1,7 @@
 """What a person may see of deploys."""
 
 from agents.rights import Right, may, require
-from agents.views import LONGEST_PAGE, scope
+from agents.views import check_page, scope
 from storage import deploys, shipments
 from storage.db import Reader
 from storage.deploys import Deploy, State
@@ -40,7 +40,8 @@ async def list_deploys(
     db: Reader, person: Person, project_id: str | None = None, *, limit: int = 20, offset: int = 0
 ) -> list[DeployView]:
     """Newest first."""
-    found = await deploys.newest(db, await scope(db, person, project_id), max(0, min(limit, LONGEST_PAGE)), offset)
+    check_page(limit, offset)
+    found = await deploys.newest(db, await scope(db, person, project_id), limit, offset)
     return [await _view(db, person, deploy) for deploy in found]
 
 

@@ -1,5 +1,6 @@
 """Applying a preset to a project that Kin already has: what would change, and then the change."""
 
+from agents.memory import written_decision
 from agents.office import Office
 from agents.onboarding.detection import detect
 from agents.projects import replace_project, valid_settings
@@ -14,8 +15,6 @@ from storage.phrases import KinError, NotFound
 from storage.project_settings import ProjectSettings
 from storage.projects import Project
 from storage.record import Record
-
-TITLE_CHARACTERS = 200
 
 
 class PresetPreview(Record):
@@ -43,17 +42,8 @@ async def preview_preset(office: Office, project_id: str, name: str) -> PresetPr
         "gates": old.gates | found.gates,
         "hosts": list(dict.fromkeys((*old.hosts, *preset.hosts))),
     }
-    conventions = (
-        NewDecision(
-            kind=DecisionKind.CONVENTION,
-            title=line[:TITLE_CHARACTERS],
-            body=line if len(line) > TITLE_CHARACTERS else "",
-        )
-        for line in preset.conventions
-    )
-    return PresetPreview(
-        project=project, settings=valid_settings(old.model_dump() | changes), conventions=tuple(conventions)
-    )
+    conventions = tuple(written_decision(line, DecisionKind.CONVENTION) for line in preset.conventions)
+    return PresetPreview(project=project, settings=valid_settings(old.model_dump() | changes), conventions=conventions)
 
 
 async def apply_preset(tx: Tx, actor: Person, preview: PresetPreview) -> None:

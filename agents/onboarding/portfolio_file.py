@@ -8,10 +8,10 @@ import yaml
 from pydantic import ValidationError
 
 from agents.memory import link_projects
+from agents.onboarding.relocation import find_moved
 from agents.onboarding.sources import project_folder
 from agents.projects import add_project, replace_project, valid_id, valid_settings
 from agents.rights import Right, may, require
-from agents.upkeep.relocation import find_moved
 from agents.workspace.adoption import find_repository
 from agents.workspace.repository import Repository
 from storage import memory, projects
@@ -27,7 +27,7 @@ from storage.yamlfile import explain, read_yaml
 MAX_PROJECTS = 500
 
 
-class ProjectView(Record):
+class ProjectDetails(Record):
     id: str
     path: Path
     branch: str
@@ -51,19 +51,19 @@ class Imported:
     problems: list[Phrase]
 
 
-async def project_view(db: Reader, person: Person, project_id: str) -> ProjectView:
+async def project_details(db: Reader, person: Person, project_id: str) -> ProjectDetails:
     """Settings hold the owner's commands and keys, so this is for owners."""
     require(person, Right.OWN)
     project = await projects.get(db, project_id)
     modules, links = await memory.modules(db, project.id), await memory.links(db, project.id)
-    return ProjectView(**dict(project), modules=tuple(modules), links=tuple(links))
+    return ProjectDetails(**dict(project), modules=tuple(modules), links=tuple(links))
 
 
-async def project_views(db: Reader, person: Person) -> list[ProjectView]:
-    return [await project_view(db, person, one.id) for one in await projects.active(db) if may(person, Right.OWN)]
+async def all_details(db: Reader, person: Person) -> list[ProjectDetails]:
+    return [await project_details(db, person, one.id) for one in await projects.active(db) if may(person, Right.OWN)]
 
 
-def as_yaml(views: list[ProjectView]) -> str:
+def as_yaml(views: list[ProjectDetails]) -> str:
     entries = {
         view.id: {
             "path": str(view.path),

@@ -4,6 +4,7 @@ import yaml
 
 from agents.approvals import DISCARD, RETRY, ask, withdraw
 from agents.pipeline.lifecycle import Overtaken
+from agents.settings import PROSE
 from storage import approvals, events, onboardings, outbox, people, waits
 from storage.approvals import Approval, Choice, Proposal
 from storage.db import Reader, Tx
@@ -12,9 +13,8 @@ from storage.people import Person
 from storage.phrases import Forbidden, Phrase
 
 KIND = "onboarding"
-CARD = ("about", "stack", "audience", "tone", "jurisdiction")
 CHECKS = ("setup", "gates", "gate_network", "copy_files", "hosts")
-SHOWN = (*CARD, *CHECKS, "services_up", "services_down")
+SHOWN = (*PROSE, *CHECKS, "services_up", "services_down")
 """The settings on the card. No other is touched."""
 
 

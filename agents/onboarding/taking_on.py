@@ -7,8 +7,9 @@ from agents.approvals import RETRY, decider
 from agents.office import Office
 from agents.onboarding import stages
 from agents.onboarding.sources import is_url, project_folder, repository_name, without_login
-from agents.projects import add_project, replace_project, suggest_id, valid_id, with_setting
+from agents.projects import add_project, replace_project, suggest_id, valid_id
 from agents.rights import Right, require
+from agents.settings import PROSE, with_typed
 from storage import events, memory, onboardings, outbox, projects
 from storage.approvals import Approval, Choice
 from storage.db import Reader, Tx
@@ -157,7 +158,7 @@ async def _answer(tx: Tx, one: Onboarding, approval: Approval) -> None:
 
 def _edited(draft: Draft, comment: str) -> Draft:
     """Service commands run outside the sandbox, so they cannot be brought into a trial from here."""
-    names = ("id", *stages.CARD, *stages.CHECKS)
+    names = ("id", *PROSE, *stages.CHECKS)
     for line in filter(str.strip, comment.splitlines()):
         change = re.fullmatch(r"\s*([\w.:-]+)\s*=(.*)", line)
         if not change or change[1].partition(".")[0].lower() not in names:
@@ -165,11 +166,8 @@ def _edited(draft: Draft, comment: str) -> Draft:
         name, value = change[1][0].lower() + change[1][1:], change[2].strip()  # A phone capitalises a line.
         if name == "id":
             draft = draft.changed(project_id=valid_id(value))
-        elif value.lower() in ("", "none"):
-            draft = draft.changed(settings=with_setting(draft.settings, name, None))
         else:
-            typed = [item.strip() for item in value.split(",")] if name in ("hosts", "copy_files") else value
-            draft = draft.changed(settings=with_setting(draft.settings, name, typed))
+            draft = draft.changed(settings=with_typed(draft.settings, name, value or "none"))
     return draft
 
 

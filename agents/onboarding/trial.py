@@ -7,12 +7,12 @@ from posixpath import normpath
 
 from agents.checkouts import look_at, reading
 from agents.office import Office
-from agents.onboarding.stages import CARD
 from agents.onboarding.taking_on import filled
 from agents.pipeline.gates import run_gates, services
 from agents.pipeline.site import Site
 from agents.process.sandbox import sandbox_problem
 from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.settings import PROSE
 from agents.team.briefing import material
 from storage.memory import Module
 from storage.onboardings import Draft, Onboarding
@@ -38,7 +38,7 @@ class Survey(Record):
     modules: tuple[Module, ...] = ()
 
     def card(self) -> ProjectSettings:
-        return ProjectSettings.model_validate({name: one_line(getattr(self, name)) for name in CARD})
+        return ProjectSettings.model_validate({name: one_line(getattr(self, name)) for name in PROSE})
 
 
 def one_line(text: str) -> str:

@@ -17,12 +17,10 @@ CANNOT_RUN = (126, 127)
 
 async def run_gates(site: Site, commit: str, gates: Mapping[str, str], logs: Path) -> tuple[GateResult, ...]:
     """A failed setup comes back as a broken gate called `setup`."""
-    settings, worktree = site.project.settings, site.worktree("gates")
-    await worktree.show(commit)
-    log = logs / f"{commit[:12]}.setup.log"
-    setup = await site.set_up(worktree, log, pristine=True)
-    if setup and not setup.ok:
-        return (_result("setup", settings.setup or "", setup, log).model_copy(update={"broken": True}),)
+    settings, log = site.project.settings, logs / f"{commit[:12]}.setup.log"
+    worktree, failed = await site.stage("gates", commit, log)
+    if failed:
+        return (_result("setup", settings.setup or "", failed, log).model_copy(update={"broken": True}),)
     policy = replace(site.policy_for(worktree), network=settings.gate_network)
     results = []
     for number, (name, command) in enumerate(gates.items()):

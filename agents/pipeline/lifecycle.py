@@ -12,6 +12,7 @@ from storage.approvals import Choice, Proposal
 from storage.db import Reader, Tx
 from storage.people import Person
 from storage.phrases import KinError, Phrase, phrase
+from storage.secrets import redact
 from storage.tasks import ENDED, NewTask, Status, Task
 from storage.waits import Reason
 
@@ -68,11 +69,12 @@ async def open_task(tx: Tx, actor: Person, new: NewTask, *, needs: tuple[str, ..
     if len(new.brief) > MAX_BRIEF:
         raise KinError("A brief may have up to {most} characters. Send the rest as a file.", most=MAX_BRIEF)
     parent_id = await _feature(tx, actor, new.parent_id) if new.parent_id else None
-    title = " ".join(new.title.split())
+    title = " ".join(redact(new.title).split())
     title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
     address = await topics.place(tx, await lasting(tx, new.address, Right.WORK, project_id), project_id)
     tidy = {"project_id": project_id, "parent_id": parent_id, "title": title, "address": address}
-    task = await tasks.add(tx, new.model_copy(update=tidy), actor.id)
+    struck = {"brief": redact(new.brief), "original": redact(new.original)}
+    task = await tasks.add(tx, new.model_copy(update=tidy | struck), actor.id)
     await record(tx, task, "task.opened", actor, title=task.title, source=task.source)
     for needed in needs:
         await depend(tx, actor, task, needed)

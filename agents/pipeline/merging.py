@@ -7,9 +7,9 @@ from agents.pipeline import lifecycle, verdicts
 from agents.pipeline.checking import Checker
 from agents.pipeline.site import Site, task_site
 from agents.sync import discretion
-from storage import checks, forges, outbox, pull_requests, tasks
+from storage import checks, deploys, forges, outbox, pull_requests, tasks
 from storage.checks import Check
-from storage.phrases import KinError, phrase
+from storage.phrases import KinError, Phrase, phrase
 from storage.tasks import Task
 from storage.waits import Reason
 
@@ -26,13 +26,16 @@ class Merger:
         site = await task_site(self._office, task)
         assert site, "only a project's task can have a commit"
         repository, branch, landing = site.repository, site.project.branch, site.project.settings.landing
-        check = await checks.latest(self._db, task.id)
+        check, decision = await checks.latest(self._db, task.id), await deploys.merge_decision(self._db, task.id)
         if check is None:
             await self._make_revert(site, task)
         elif landing != "pull_request" and await repository.contains(await repository.tip(branch), check.commit):
             await self._landed(site, task, check)  # Kin went down between moving the branch and saying so.
         elif await site.base() != check.base:
             await self._recombine(site, task, check.head, check)
+        elif decision and decision.data.get("landing", landing) != landing:
+            prompt = phrase("Nothing was done: the project's `landing` setting has changed since that card.")
+            await self._offer_again(task, check, prompt)
         elif landing != "merge" and await self._warned_of_contacts(task, check):
             return
         elif landing == "pull_request":
@@ -44,6 +47,10 @@ class Merger:
             except asyncio.CancelledError:  # Too late to stop, and nobody may be told it stopped until it has ended.
                 await asyncio.wait([landing_it])
                 raise
+
+    async def _offer_again(self, task: Task, check: Check, why: Phrase) -> None:
+        async with self._db.transaction() as tx:
+            await verdicts.offer_merge(tx, await lifecycle.current(tx, task), check, why)
 
     async def _warned_of_contacts(self, task: Task, check: Check) -> bool:
         """Publishing an address or a number from a client's report takes a second, informed tap."""
@@ -89,8 +96,7 @@ class Merger:
                     path=site.project.path,
                 )
         except KinError as error:
-            async with self._db.transaction() as tx:
-                await verdicts.offer_merge(tx, await lifecycle.current(tx, task), check, error.phrase)
+            await self._offer_again(task, check, error.phrase)
         else:
             if advance.moved:
                 await self._landed(site, task, check)

@@ -15,7 +15,7 @@ from agents.workspace.setup import prepare
 from agents.workspace.worktree import Worktree
 from storage import approvals, projects, waits
 from storage.approvals import Choice, Proposal
-from storage.home import Home
+from storage.home import Home, typed_path
 from storage.phrases import phrase
 from storage.projects import Project
 from storage.tasks import Task
@@ -56,6 +56,13 @@ class Site:
             worktree, self.policy, command=settings.setup, copies=settings.copy_files, log=log, pristine=pristine
         )
 
+    async def stage(self, name: str, commit: str, log: Path) -> tuple[Worktree, Finished | None]:
+        """A worktree with only that commit, the copies and what setup made. With it, the setup if that failed."""
+        worktree = self.worktree(name)
+        await worktree.show(commit)
+        setup = await self.set_up(worktree, log, pristine=True)
+        return worktree, None if setup and setup.ok else setup
+
     async def clear(self, keep: Container[str] = ()) -> None:
         """Removes its worktrees, with whatever they hold."""
         for path in list(worktrees_of(self.home, self.name).glob("*")):
@@ -69,14 +76,14 @@ async def bare_policy(office: Office, folder: Path, *readable: Path) -> Policy:
     return Policy(
         folder=folder,
         hidden=(office.home.root, *await projects.paths(office.db)),
-        readable=(*readable, *(Path(path).expanduser() for path in settings.toolchains)),
+        readable=(*readable, *map(typed_path, settings.toolchains)),
         enforced=settings.sandbox,
     )
 
 
 async def project_site(office: Office, project: Project, name: str, *readable: Path) -> Site:
     repository = Repository(project.path)
-    allowed = (Path(path).expanduser() for path in project.settings.readable)
+    allowed = map(typed_path, project.settings.readable)
     policy = await bare_policy(office, worktrees_of(office.home, name), await repository.git_dir(), *readable, *allowed)
     commands = (project.settings.setup or "", *project.settings.gates.values())
     policy = replace(

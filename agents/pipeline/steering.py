@@ -1,5 +1,7 @@
 """What a person can do to a task that is under way."""
 
+from typing import Literal
+
 from agents.approvals import decide, refuse_assent
 from agents.departments import unfollowed
 from agents.pipeline import lifecycle, progress
@@ -12,6 +14,7 @@ from storage.db import Tx
 from storage.outbox import Address
 from storage.people import Person
 from storage.phrases import KinError
+from storage.secrets import redact
 from storage.steps import Effort, Model, Note, StepStatus
 from storage.tasks import ENDED, WORKING, NewTask, Priority, Status, Task
 from storage.waits import Reason
@@ -34,6 +37,7 @@ async def say(tx: Tx, rosters: Rosters, actor: Person, task_id: str, text: str) 
     """Speaks to the task, wherever it is. Words can ask for changes or answer a question, but approve nothing."""
     if not text.strip():
         raise KinError("The message is empty.")
+    text = redact(text)
     task = await _open(tx, actor, task_id, "say", text=text)
     asked = await approvals.pending(tx, task_id=task.id)
     if asked and all(approval.kind != "question" for approval in asked):
@@ -133,10 +137,20 @@ async def set_priority(tx: Tx, actor: Person, task_id: str, priority: Priority) 
     await tasks.change(tx, task.id, priority=priority)
 
 
-async def set_model(tx: Tx, actor: Person, task_id: str, model: Model | None, effort: Effort | None = None) -> None:
-    """Overrides the PM's and the roles' choice from each step's next run on. None gives the choice back."""
-    task = await _open(tx, actor, task_id, "model", model=model, effort=effort)
-    await tasks.change(tx, task.id, model=model, effort=effort)
+async def set_model(
+    tx: Tx, actor: Person, task_id: str, model: Model | Literal["default"] | None, effort: Effort | None = None
+) -> Task:
+    """Overrides the PM's and the roles' choice from each step's next run on.
+
+    What is None stays as it is, and `default` gives the choice of both back.
+    """
+    task = await tasks.get(tx, task_id)
+    chosen = {"model": model or task.model, "effort": effort or task.effort}
+    if model == "default":
+        chosen = {"model": None, "effort": effort}
+    await _open(tx, actor, task.id, "model", **chosen)
+    await tasks.change(tx, task.id, **chosen)
+    return await tasks.get(tx, task.id)
 
 
 async def wait_for(tx: Tx, actor: Person, task_id: str, other_id: str) -> None:

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import count
 from weakref import WeakValueDictionary
 
-from agents.engine.protocol import Ending, Outcome
+from agents.engine.protocol import WEB_TOOLS, Ending, Outcome
 from agents.office import Office
 from agents.pipeline import lifecycle, progress
 from agents.pipeline.confinement import step_policy
@@ -82,7 +82,7 @@ class Stepper:
     async def _ready(self, site: Site | None, task: Task, step: Step, role: Role) -> Policy:
         """Gets the step's folder ready, and returns what the specialist may do in it."""
         home, runs_commands = self._office.home, "Bash" in role.tools
-        if site is None or not role.tools or set(role.tools) <= {"WebSearch", "WebFetch"}:
+        if site is None or set(role.tools) <= set(WEB_TOOLS):
             policy = await bare_policy(self._office, documents.folder(home, task.id), *task.attachments)
             policy = await self._clearance.grant(task, policy) if runs_commands else policy
             return step_policy(policy, role, step)

@@ -38,7 +38,7 @@ async def offer_documents(tx: Tx, task: Task) -> None:
 
 
 async def offer_merge(tx: Tx, task: Task, check: Check, prompt: Phrase | None = None) -> None:
-    """The approval names the commit, so no tap can ever merge another."""
+    """The approval names the commit and how it lands, so no tap can do anything else."""
     project = await projects.find(tx, task.project_id)
     landing = project.settings.landing if project else "merge"
     urgent = task.route == "hotfix" and project and project.settings.deploy and not check.failed
@@ -49,8 +49,9 @@ async def offer_merge(tx: Tx, task: Task, check: Check, prompt: Phrase | None = 
         DISCARD,
     )
     task = await lifecycle.move(tx, task, Status.READY)
+    question = prompt or phrase("Merge this?")
     await lifecycle.offer(
-        tx, task, "merge", prompt or phrase("Merge this?"), choices, subject=check.commit, told=bool(prompt)
+        tx, task, "merge", question, choices, subject=check.commit, landing=landing, told=bool(prompt)
     )
 
 

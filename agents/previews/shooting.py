@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Base64Bytes, ValidationError
 
-from agents.pipeline.evidence import excerpt
+from agents.pipeline.evidence import command_failed, excerpt
 from agents.pipeline.site import Site
 from agents.process.command import run_argv
 from agents.process.environment import search_path
@@ -71,11 +71,9 @@ def find_kit() -> Kit:
 
 async def shoot(site: Site, kit: Kit, preview: Preview, commit: str, logs: Path) -> dict[tuple[str, str], Shot]:
     """By page and screen. It borrows the gates' worktree, where setup has usually run already."""
-    worktree = site.worktree("gates")
-    await worktree.show(commit)
-    setup = await site.set_up(worktree, logs / f"{commit[:12]}.setup.log", pristine=True)
-    if setup and not setup.ok:
-        raise KinError("The project's {name} command failed:\n{output}", name="setup", output=_cause(setup.tail))
+    worktree, failed = await site.stage("gates", commit, logs / f"{commit[:12]}.setup.log")
+    if failed:
+        raise command_failed("setup", replace(failed, tail=_cause(failed.tail)))
     shots: dict[tuple[str, str], Shot] = {}
     wanted = {(page, screen.name) for page in preview.pages for screen in SCREENS}
 

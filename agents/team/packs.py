@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from storage.home import Home
+from storage.home import Home, typed_path
 from storage.phrases import KinError, NotFound
 from storage.record import Record
 
@@ -31,7 +31,7 @@ def list_packs(home: Home) -> list[Pack]:
 
 def install_pack(home: Home, source: Path, name: str | None = None) -> Pack:
     """Copies the folder's Markdown and YAML files, replacing a pack of the same name. It blocks."""
-    source = source.expanduser().resolve()
+    source = typed_path(source).resolve()
     name = name or source.name
     if not source.is_dir():
         raise NotFound("{path} is not a folder. A pack is a folder of prompts and YAML files.", path=source)

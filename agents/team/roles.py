@@ -1,15 +1,15 @@
 """A role: the model it runs on, what it may touch and how much of the project's memory it is given."""
 
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, model_validator
 
+from agents.engine.protocol import CLAUDE
+from storage import steps
 from storage.memory import DecisionKind
 from storage.project_settings import InsidePath
 from storage.record import Strict
-
-MODEL_ALIASES = ("haiku", "sonnet", "opus")
 
 
 def _one_line(text: str) -> str:
@@ -17,10 +17,10 @@ def _one_line(text: str) -> str:
 
 
 def _known_model(model: str, info: ValidationInfo) -> str:
-    if model.lower() in MODEL_ALIASES:
+    if model.lower() in get_args(steps.Model):
         return model.lower()
     # Every full model id has a version in it, so a word without one is a mistyped alias.
-    if info.data.get("engine", "claude") == "claude" and not any(map(str.isdigit, model)):
+    if info.data.get("engine", CLAUDE) == CLAUDE and not any(map(str.isdigit, model)):
         raise ValueError("must be haiku, sonnet, opus or a full model id")
     return model
 
@@ -56,7 +56,7 @@ class Staff(Strict):
 class Role(Strict):
     name: Name
     summary: Line
-    engine: Name = "claude"  # Before `model`, whose check reads it.
+    engine: Name = CLAUDE  # Before `model`, whose check reads it.
     model: Model = "sonnet"
     effort: Effort | None = None
     tools: tuple[BuiltInTool, ...] = ("Read", "Glob", "Grep")

@@ -15,7 +15,7 @@ from agents.team.questions import ask_access, ask_question
 from agents.team.roles import Role
 from storage import documents, events, memory, outbox, steps, waits
 from storage.db import Database
-from storage.home import Home
+from storage.home import Home, typed_path
 from storage.memory import NewDecision
 from storage.phrases import KinError
 from storage.record import Record
@@ -138,7 +138,7 @@ class Toolbox:
         return "Asked. Stop now; you will be resumed with the answer."
 
     def _grantable(self, given: str) -> Path:
-        path = (self.policy.folder / Path(given).expanduser()).resolve()
+        path = (self.policy.folder / typed_path(given)).resolve()
         never = (self.home.root, config_folder(), scratch_root(), Path("/proc"))  # Each holds keys or other runs.
         if any(path.is_relative_to(one) or one.is_relative_to(path) for one in never):
             raise KinError("{path} holds Kin's own data, and can never be opened to an agent.", path=given)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agents.process.git import Git
 from agents.workspace.litter import LITTER
+from storage.home import typed_path
 from storage.phrases import KinError
 
 OLDEST_GIT = (2, 38)
@@ -16,7 +17,7 @@ _ENV_FILES = (".env", ".env.*", "*.env", ".envrc", "!.env.example", "!.env.sampl
 
 async def find_repository(path: Path) -> tuple[Path, str]:
     """The repository's root and its default branch."""
-    path = path.expanduser().resolve()
+    path = typed_path(path).resolve()
     if not path.is_dir():
         raise KinError("There is no folder {path}.", path=path)
     git = Git(path)
@@ -35,7 +36,7 @@ async def find_repository(path: Path) -> tuple[Path, str]:
 
 
 async def clone(url: str, to: Path) -> None:
-    to = to.expanduser().absolute()
+    to = typed_path(to).absolute()
     if to.exists() and (not to.is_dir() or any(to.iterdir())):
         raise KinError("{path} already exists and is not empty. Choose another folder.", path=to)
     to.parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +46,7 @@ async def clone(url: str, to: Path) -> None:
 
 async def init(path: Path) -> None:
     """Starts a repository with what the folder holds, secrets in .env files aside. History is left alone."""
-    path = path.expanduser().absolute()
+    path = typed_path(path).absolute()
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -20,9 +20,7 @@ _UNFINISHED = {
 
 class Advance(Record):
     moved: bool = False
-    """The branch is at the commit now."""
-    stale: bool = False
-    """The branch has commits that this one lacks."""
+    """The branch is at the commit now. If it is not and nothing is in the way, it has commits that this one lacks."""
     in_the_way: tuple[str, ...] = ()
     """Uncommitted, untracked or ignored files that the move would overwrite."""
 

@@ -39,7 +39,9 @@ class Repository:
                 path=self.root,
             )
         if not self._git_dir or not self._git_dir.exists():
-            found = await Git(self.root, self.root / ".git")("rev-parse", "--git-common-dir")
+            own = self.root / ".git"
+            usual = own.is_dir() and not (own / "commondir").exists()
+            found = own if usual else await Git(self.root, own)("rev-parse", "--git-common-dir")
             self._git_dir = (self.root / found).resolve()
         return self._git_dir
 
@@ -165,7 +167,7 @@ class Repository:
         """Moves the branch forward to `commit`, with the checkout that has it, or changes nothing."""
         tip = await self.tip(branch)
         if not await self.contains(commit, tip):
-            return Advance(stale=True)
+            return Advance()
         if tip == commit:
             return Advance(moved=True)
         try:

@@ -54,7 +54,6 @@ async def prepare(
     copies: tuple[str, ...],
     log: Path,
     pristine: bool,
-    seconds: float = SETUP_SECONDS,
 ) -> Finished | None:
     """Returns how the setup command ended, or None when it was not due.
 
@@ -78,7 +77,7 @@ async def prepare(
         return None
     stamp_file.unlink(missing_ok=True)
     policy = replace(policy, folder=worktree.path, writable=(worktree.path,), network=True)
-    finished = await run_command(command, policy, seconds=seconds, log=log)
+    finished = await run_command(command, policy, seconds=SETUP_SECONDS, log=log)
     if finished.ok:
         if pristine:
             await worktree.restore()  # An installer may rewrite a lock file, and gates judge the commit.

@@ -30,13 +30,13 @@ class Worktree:
 
     async def show(self, commit: str) -> None:
         """Makes the files exactly those of `commit`. Ignored files stay."""
-        await (await self.repository.git())("cat-file", "-e", f"{commit}^{{commit}}")
         try:
             await self._reset(commit)
         except GitError:  # Missing, half made or damaged: it holds nothing that the commit does not.
+            git = await self.repository.git()
+            await git("cat-file", "-e", f"{commit}^{{commit}}")  # Unless the fault is with the commit.
             await self.remove()
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            git = await self.repository.git()
             await git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
             await self._reset(commit)
 

@@ -80,10 +80,10 @@ def _gates(pairs: list[str]) -> dict[str, str]:
 @blocking
 async def list_projects(as_json: AsJson = False) -> None:
     """List the projects, most important first."""
-    from agents.onboarding.portfolio_file import project_views
+    from agents.onboarding.portfolio_file import all_details
 
     async with database() as db:
-        views = await project_views(db, LOCAL)
+        views = await all_details(db, LOCAL)
     if as_json:
         return say_json(views)
     rows = [
@@ -106,10 +106,10 @@ async def list_projects(as_json: AsJson = False) -> None:
 @blocking
 async def show(project_id: Id, as_json: AsJson = False) -> None:
     """Show a project's settings, modules and links."""
-    from agents.onboarding.portfolio_file import as_yaml, project_view
+    from agents.onboarding.portfolio_file import as_yaml, project_details
 
     async with database() as db:
-        view = await project_view(db, LOCAL, project_id)
+        view = await project_details(db, LOCAL, project_id)
     return say_json(view) if as_json else say(as_yaml([view]).rstrip())
 
 
@@ -151,7 +151,7 @@ async def _set_paused(project_id: str, *, paused: bool) -> None:
 @blocking
 async def move(project_id: Id, path: Path) -> None:
     """Point a project at the folder that its repository was moved to."""
-    from agents.upkeep.relocation import find_moved, move_project
+    from agents.onboarding.relocation import find_moved, move_project
 
     async with database() as db:
         root = await find_moved(db, LOCAL, project_id, path)
@@ -175,10 +175,10 @@ async def remove(project_id: Id) -> None:
 @blocking
 async def export(file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None) -> None:
     """Write every project's settings, modules and links as projects.yaml."""
-    from agents.onboarding.portfolio_file import as_yaml, project_views
+    from agents.onboarding.portfolio_file import all_details, as_yaml
 
     async with database() as db:
-        views = await project_views(db, LOCAL)
+        views = await all_details(db, LOCAL)
     if file is None:
         sys.stdout.buffer.write(as_yaml(views).encode())
         return

@@ -121,7 +121,7 @@ def model(
     effort: Literal["low", "medium", "high"] | None = None,
 ) -> None:
     """Choose the model for a task's next runs."""
-    _steer("set_model", "Changed.", task_id, None if name == "default" else name, effort)
+    _steer("set_model", "Changed.", task_id, name, effort)
 
 
 @task.command()

@@ -1,6 +1,6 @@
 """Steering a task by command or button. Each says what it did."""
 
-from typing import cast, get_args
+from typing import get_args
 
 from agents.pipeline import steering
 from bot.owner.arguments import task_and_rest
@@ -94,13 +94,11 @@ async def _model(tx: Tx, visit: Visit, arg: str) -> Phrase:
     task, rest = await _named(tx, arg, "model")
     words = rest.lower().split()
     if words == ["default"]:
-        await steering.set_model(tx, visit.person, task.id, None)
+        await steering.set_model(tx, visit.person, task.id, "default")
         return phrase("The PM chooses the models of {task} again.", task=task.id)
     models, efforts = ([one for one in get_args(kind) if one in words] for kind in (Model, Effort))
     if not words or len(words) != len(models[:1] + efforts[:1]):
         raise KinError("Choose haiku, sonnet or opus, an effort of low, medium or high, or default: /model SHOP-4 opus")
-    model = cast(Model | None, next(iter(models), task.model))
-    effort = cast(Effort | None, next(iter(efforts), task.effort))
-    await steering.set_model(tx, visit.person, task.id, model, effort)
-    chosen = ", ".join(filter(None, [model, effort]))
+    task = await steering.set_model(tx, visit.person, task.id, next(iter(models), None), next(iter(efforts), None))
+    chosen = ", ".join(filter(None, [task.model, task.effort]))
     return phrase("From each step's next run, {task} uses: {model}.", task=task.id, model=chosen)

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from aiohttp import web
 
+from agents.onboarding.relocation import find_moved, move_project
 from agents.upkeep import disk_watch, provider
-from agents.upkeep.relocation import find_moved, move_project
 from bot.demo.model import answer, error
 from bot.owner import heartbeat
 from storage import account, disk

@@ -52,7 +52,12 @@ async def test_the_owners_files_survive_and_those_in_the_way_keep_the_button(com
     assert (repo / "cart.py").read_text() == "# mine\n"
 
     git(repo, "checkout", "cart.py")
+    await company.set("landing", "push")
     await owner.tap(card, "Merge")
+    card = await owner.sees("has changed since that card", button="Merge and push")
+    assert company.git("rev-list", "--count", "main") == "1", "a tap does only what its button said"
+
+    await owner.tap(card, "Merge and push")
     await owner.sees("merged as")
     assert {name: (repo / name).read_text() for name in mine} == mine
     assert company.git("stash", "list") == ""

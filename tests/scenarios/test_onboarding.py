@@ -39,7 +39,9 @@ async def test_a_plain_folder_is_tried_surveyed_and_added_only_as_its_card_shows
 
     await owner.sees("Nothing is running", after=owner.write("/stop"))  # A card that waits is not running.
     await owner.tap(card, "Change")
-    changed = owner.write("Id = tea\ngates.test = make test && echo ok")
+    card = await owner.sees(button="Drop", after=await owner.sees("long dash", after=owner.write("setup = make —k")))
+    await owner.tap(card, "Change")
+    changed = owner.write("Id = tea\ngates.test = make test && echo ok\ngates.types = default")
     card = await owner.sees("✓ test: make test && echo ok", button="Drop", after=changed)
     await owner.tap(card, "Drop failing gates")
     await owner.tap(await owner.sees(button="Approve", after=card), "Approve")

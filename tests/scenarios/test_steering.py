@@ -4,8 +4,8 @@ import psutil
 import pytest
 
 from bot.demo.model import answer, tool
-from storage import projects
-from tests.company import Held, done, fix_cart, step, write
+from storage import projects, tasks
+from tests.company import Held, done, fix_cart, kin, step, write
 from tests.waiting import until
 
 
@@ -61,8 +61,21 @@ async def test_words_run_a_task_up_to_a_step_and_change_its_model(company):
     card = await owner.sees("✓ debugger", button="Resume", after=asked)
     assert "haiku" in model.asked("debugger")[1].model and not model.asked("backend_dev")
 
+    harder = {"kind": "steer", "task": "SHOP-1", "do": "adjust", "effort": "high"}
+    model.script("intake", answer(reply="Harder.", actions=[harder]))
+    await owner.sees("Harder.", after=owner.write("think harder"))
+    task = await tasks.get(company.db, "SHOP-1")
+    assert (task.model, task.effort) == ("haiku", "high")
+
     await owner.tap(card, "Cancel")
     await company.reaches("cancelled")
+
+
+async def test_a_key_typed_in_the_terminal_is_not_stored(company):
+    key = "ghp_" + "a1" * 18
+    await company.add_project()
+    await kin("task", "new", "shop", f"Use {key}", "--draft")
+    assert key not in (await tasks.get(company.db, "SHOP-1")).model_dump_json()
 
 
 async def test_two_questions_are_answered_by_a_tap_and_by_text_after_a_restart(company):

@@ -157,7 +157,7 @@ async def test_a_branch_advances_wherever_it_is_checked_out(root, tmp_path, wher
         (root / ".git/hooks" / hook).chmod(0o755)
     repository = Repository(root)
     assert (await repository.advance("main", change)).moved
-    assert (await repository.advance("main", rival)).stale
+    assert not (await repository.advance("main", rival)).moved
     assert await repository.tip("main") == change
     assert (checkout / "a.txt/in").exists() == (where != "nowhere")
     assert git(root, "status", "--porcelain") == "M b.txt\n?? notes"
