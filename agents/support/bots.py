@@ -6,7 +6,6 @@ from storage import desks, events, outbox, people, projects, state
 from storage.approvals import Approval, Choice, Proposal
 from storage.db import Tx
 from storage.desks import Offer
-from storage.events import Event
 from storage.people import Person
 from storage.phrases import KinError, phrase
 
@@ -39,11 +38,6 @@ async def remove_bot(tx: Tx, actor: Person, project_id: str) -> None:
         raise KinError("{project} has no client bot.", project=project_id)
     await desks.remove_bot(tx, bot)
     await events.record(tx, "client_bot.removed", project_id=bot.project_id, person_id=actor.id)
-
-
-async def on_project_removed(tx: Tx, event: Event) -> None:
-    if bot := await desks.bot_of(tx, event.project_id or ""):
-        await desks.remove_bot(tx, bot)
 
 
 async def place(tx: Tx, offer: Offer, username: str, sealed: str) -> None:

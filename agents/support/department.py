@@ -7,6 +7,11 @@ from agents.office import Office
 from agents.support import bots, clients, editing, erasure, fixes, holding, notices, screenshots, ticketing
 from agents.support.responder import Responder
 from agents.workers import keep_running, keep_up
+from storage import conversations, desks, tickets
+from storage.conversations import Fate
+from storage.db import Tx
+from storage.events import Event
+from storage.tickets import Stage
 
 
 def support_department(office: Office, responder: Responder) -> Department:
@@ -22,7 +27,7 @@ def support_department(office: Office, responder: Responder) -> Department:
             "task.done": fixes.on_done,
             "task.cancelled": fixes.on_cancelled,
             "task.deployed": fixes.on_deployed,
-            "project.removed": bots.on_project_removed,
+            "project.removed": _close_desk,
             "work.stopped": clients.on_stop,
         },
         decisions={
@@ -34,3 +39,15 @@ def support_department(office: Office, responder: Responder) -> Department:
             editing.EDIT: editing.carry_out,
         },
     )
+
+
+async def _close_desk(tx: Tx, event: Event) -> None:
+    """Nobody is left to read what the agents would write, so nothing stays in their queue."""
+    project_id = event.project_id or ""
+    if bot := await desks.bot_of(tx, project_id):
+        await desks.remove_bot(tx, bot)
+    for one in await conversations.waiting(tx):
+        if one.project_id == project_id:
+            await conversations.settle(tx, await conversations.pending(tx, one.id), Fate.HANDED)
+    for ticket in await tickets.newest(tx, (project_id,), (Stage.MERGED, Stage.HELD), limit=-1):
+        await fixes.close(tx, ticket)
