@@ -23,7 +23,7 @@ class Need(Record):
     needs_id: str
 
 
-class Address(Record):
+class ForgePage(Record):
     task_id: str
     url: str
 
@@ -34,19 +34,19 @@ class Contents(Record):
     """Newest first."""
     steps: list[StepLine]
     needs: list[Need]
-    addresses: list[Address]
+    pages: list[ForgePage]
     decisions: list[Decision]
 
 
 async def contents(db: Reader) -> Contents:
-    addresses = """SELECT task_id, url FROM issues WHERE url IS NOT NULL
+    pages = """SELECT task_id, url FROM issues WHERE url IS NOT NULL
                    UNION ALL SELECT task_id, url FROM pull_requests WHERE url IS NOT NULL"""
     return Contents(
         projects=[project.id for project in await projects.active(db)],
         tasks=await tasks.newest(db, limit=-1),
         steps=await db.all(StepLine, "SELECT task_id, spec, report FROM steps ORDER BY id"),
         needs=await db.all(Need, "SELECT task_id, needs_id FROM task_needs ORDER BY needs_id"),
-        addresses=await db.all(Address, addresses),
+        pages=await db.all(ForgePage, pages),
         decisions=await db.all(Decision, "SELECT * FROM decisions ORDER BY id"),
     )
 

@@ -13,23 +13,23 @@ SHARE_OF_MONTH = 0.25
 SHARE_OF_DAY = 0.5
 
 
-class Unavailable(KinError):
+class NoAnswer(KinError):
     """An agent gave no usable answer. The cause is for the owner alone."""
 
 
 async def money_left(db: Reader, settings: Settings, project_id: str, desk: Desk) -> float:
-    """Raises `Unavailable` when there is none."""
+    """Raises `NoAnswer` when there is none."""
     today = midnight(settings)
     usd, runs = await desk_traces.usage(db, project_id, today.timestamp())
     if usd >= desk.budget:
-        raise Unavailable("Today's support budget of ${budget} is spent.", budget=f"{desk.budget:g}")
+        raise NoAnswer("Today's support budget of ${budget} is spent.", budget=f"{desk.budget:g}")
     if runs >= RUNS_A_DAY:
-        raise Unavailable("The support agents have made their {most} runs for today.", most=RUNS_A_DAY)
+        raise NoAnswer("The support agents have made their {most} runs for today.", most=RUNS_A_DAY)
     limits = {one.kind: one.limit for one in await budgets.applying(db, settings, project_id, None)}
     if Kind.DAY in limits and usd >= limits[Kind.DAY] * SHARE_OF_DAY:
-        raise Unavailable("Support has spent half of this project's daily budget. The rest is kept for your work.")
+        raise NoAnswer("Support has spent half of this project's daily budget. The rest is kept for your work.")
     if Kind.MONTH in limits:
         by_all = await desk_traces.spent_by_all(db, today.replace(day=1).timestamp())
         if by_all >= limits[Kind.MONTH] * SHARE_OF_MONTH:
-            raise Unavailable("Support has spent a quarter of the month's budget. The rest is kept for your work.")
+            raise NoAnswer("Support has spent a quarter of the month's budget. The rest is kept for your work.")
     return desk.budget - usd

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from agents.support.leaks import inert
+from agents.support.leaks import untappable
 from storage.record import Record
 
 Category = Literal["bug", "feature_request", "question", "abuse", "escalation"]
@@ -18,7 +18,7 @@ class Verdict(Record):
     @property
     def remark(self) -> str:
         """The reason, fit for the owner's chat."""
-        return inert(self.reason[:LONGEST_REMARK])
+        return untappable(self.reason[:LONGEST_REMARK])
 
 
 class Screening(Verdict):

@@ -32,7 +32,7 @@ def plain(text: str) -> str:
     return "".join(one for one in unicodedata.normalize("NFKC", text) if unicodedata.category(one) != "Cf")
 
 
-def inert(text: str) -> str:
+def untappable(text: str) -> str:
     """One line that a client may have dictated, with nothing in it that a chat would make a command or a link of."""
     line = re.sub(r"(?<!\w)[/@](?=\w)", lambda sign: _LOOK_ALIKES[sign[0]], " ".join(plain(text).split()))
     return re.sub(r"(?<=\w)\.(?=[^\W\d]{2})|(?<=\d)\.(?=\d+\.\d+\.\d)", "[.]", line)
@@ -55,7 +55,9 @@ def flaw(reply: str, public: str, secrets: Iterable[str]) -> Phrase | None:
         return phrase("it names a file or a folder")
     known = _found(_LINK, public)
     if unknown := _found(_LINK, reply.lower()) - known - {link.partition("/")[0] for link in known}:
-        return phrase("it names {link}, which is not in the FAQ or the public facts", link=inert(min(unknown)[:80]))
+        return phrase(
+            "it names {link}, which is not in the FAQ or the public facts", link=untappable(min(unknown)[:80])
+        )
     return None
 
 

@@ -2,15 +2,15 @@
 
 import re
 
-import snowballstemmer
+from storage.fulltext import index_text
 
+# Not the search's stop words, which include "not" and "no".
 _FILLER = re.compile(r"an?|the|is|are|in|on|at|of|to|with|when|for|and|в|на|с|при|и")
 
 
 def stems(title: str) -> frozenset[str]:
     words = [word for word in re.findall(r"\w+", title.casefold()) if not _FILLER.fullmatch(word)]
-    english, russian = snowballstemmer.stemmer("english"), snowballstemmer.stemmer("russian")
-    return frozenset(russian.stemWords(english.stemWords(words)))
+    return frozenset(index_text(" ".join(words)).split())
 
 
 def same(title: str, other: str) -> bool:

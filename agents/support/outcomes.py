@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from agents.pipeline.lifecycle import MAX_TITLE
 from agents.support import holding, leaks, lines, outbound, ticketing
 from agents.support.answers import Screening, SupportAnswer
 from agents.support.staff import Case, Checked
@@ -14,7 +15,6 @@ from storage.phrases import Phrase, phrase
 from storage.record import Record
 from storage.tickets import Report
 
-LONGEST_TITLE = 120
 LONGEST_BRIEF = 4000
 MOST_QUESTIONS = 6
 _STILL_BROKEN = re.compile(
@@ -106,7 +106,7 @@ async def _ticket(tx: Tx, case: Case, found: Findings) -> str | None:
         return None
     own = [one for one in case.history if one.author is Author.CLIENT and one.created_at > since] + list(case.new)
     report = Report(
-        title=leaks.inert(answer.ticket.title)[:LONGEST_TITLE],
+        title=leaks.untappable(answer.ticket.title)[:MAX_TITLE],
         brief=answer.ticket.brief[:LONGEST_BRIEF],
         words="\n".join(one.text for one in own if one.text),
         pictures=tuple(one.picture for one in own if one.picture),
@@ -141,7 +141,7 @@ async def _advise(
     tx: Tx, conversation: Conversation, found: Findings, task_id: str | None, note: Phrase | None
 ) -> Advice:
     reply = found.checked.text
-    questions = tuple(map(leaks.inert, found.answer.questions[:MOST_QUESTIONS])) if found.answer and reply else ()
+    questions = tuple(map(leaks.untappable, found.answer.questions[:MOST_QUESTIONS])) if found.answer and reply else ()
     if reply:
         await conversations.say(tx, conversation, Author.SUPPORT, reply, Fate.SENT)
     title = (await tasks.get(tx, task_id)).title if task_id else ""

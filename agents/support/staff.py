@@ -9,7 +9,7 @@ from agents.engine.protocol import A, Event, Job, Spent
 from agents.office import Office
 from agents.runner import Charge, Parked, Runner, why_no_answer
 from agents.support import leaks, likeness, ticketing
-from agents.support.allowance import Unavailable, money_left
+from agents.support.allowance import NoAnswer, money_left
 from agents.support.answers import Match, NewTicket, Screening, SupportAnswer, Verdict
 from agents.team.briefing import material, pictures
 from storage import conversations, desk_traces, desks, tickets, waits
@@ -77,7 +77,7 @@ class Staff:
         job = self._job("reply_guard", "messages/reply_guard.md", Verdict, case, **values)
         try:
             verdict = await self._run(replace(job, images=()), case)
-        except Unavailable as error:
+        except NoAnswer as error:
             return Checked(doubt=error.phrase)
         if verdict.verdict == "reject":
             return Checked(doubt=phrase("The reply guard stopped the reply: {reason}", reason=verdict.remark))
@@ -103,7 +103,7 @@ class Staff:
         system = self._office.rosters.of(case.conversation.project_id).system("ticket_match")
         try:
             match = await self._run(replace(job, role="ticket_match", system=system, images=()), case)
-        except Unavailable:
+        except NoAnswer:
             return None  # A separate ticket loses nothing, and a person can still join the two.
         return match.same_as if match.same_as in alike else None
 
@@ -136,7 +136,7 @@ class Staff:
         project_id = case.conversation.project_id
         charge = Charge(f"support:{project_id}", project_id, background=case.conversation.relay is None)
         left = await money_left(self._db, self._office.config.now, project_id, case.desk)
-        paused = Unavailable("The support agents cannot run now: Claude is unavailable or a budget is spent.")
+        paused = NoAnswer("The support agents cannot run now: Claude is unavailable or a budget is spent.")
         if charge.background and charge.holder in await waits.holders(self._db):
             raise paused
 
@@ -152,8 +152,8 @@ class Staff:
         except (Parked, TimeoutError):
             raise paused from None
         if not isinstance(outcome.answer, job.answer):
-            outcome = replace(outcome, detail=leaks.inert(outcome.detail))
-            raise Unavailable("{cause}", cause=why_no_answer(job.role, outcome))
+            outcome = replace(outcome, detail=leaks.untappable(outcome.detail))
+            raise NoAnswer("{cause}", cause=why_no_answer(job.role, outcome))
         return outcome.answer
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from agents.activity import readable_task
 from agents.budgets import midnight
 from agents.rights import Right, may, require
 from agents.support import notices
 from agents.support.clients import reachable
-from agents.views import LONGEST_PAGE, scope
-from storage import conversations, desk_traces, desks, projects, steps, tasks, tickets
+from agents.views import check_page, scope
+from storage import conversations, desk_traces, desks, projects, steps, tickets
 from storage.approvals import Approval
 from storage.conversations import ClientMessage, Conversation
 from storage.db import Reader
@@ -73,20 +74,19 @@ async def list_tickets(
     offset: int = 0,
 ) -> list[TicketView]:
     """Newest first."""
+    check_page(limit, offset)
     within = await scope(db, person, project_id)
-    return await _named(db, await tickets.newest(db, within, stages, *_page(limit, offset)))
+    return await _named(db, await tickets.newest(db, within, stages, limit, offset))
 
 
 async def tickets_of_task(db: Reader, person: Person, task_id: str) -> list[TicketView]:
-    task = await tasks.get(db, task_id)
-    require(person, Right.READ, task.project_id)
+    task = await readable_task(db, person, task_id)
     return await _named(db, await tickets.of_task(db, task.id))
 
 
 async def fix_of(db: Reader, person: Person, task_id: str) -> str:
     """What was done, in the words of the last specialist who changed something."""
-    task = await tasks.get(db, task_id)
-    require(person, Right.READ, task.project_id)
+    task = await readable_task(db, person, task_id)
     changed = [step for step in await steps.of_task(db, task.id) if step.finish and step.finish != step.start]
     return next((step.report.headline for step in reversed(changed) if step.report), task.summary)
 
@@ -95,17 +95,19 @@ async def list_conversations(
     db: Reader, person: Person, project_id: str | None = None, limit: int = 20, offset: int = 0
 ) -> list[Conversation]:
     """The most recently active first."""
-    return await conversations.newest(db, await scope(db, person, project_id), *_page(limit, offset))
+    check_page(limit, offset)
+    return await conversations.newest(db, await scope(db, person, project_id), limit, offset)
 
 
 async def conversation_view(
     db: Reader, person: Person, conversation_id: int, limit: int = 50, offset: int = 0
 ) -> ConversationView:
     """`offset` counts back from the latest message."""
+    check_page(limit, offset)
     conversation = await reachable(db, person, conversation_id, Right.READ)
     return ConversationView(
         **dict(conversation),
-        messages=tuple(await conversations.messages(db, conversation.id, *_page(limit, offset))),
+        messages=tuple(await conversations.messages(db, conversation.id, limit, offset)),
         tickets=tuple(await tickets.of_conversation(db, conversation.id)),
         approvals=tuple(await desk_traces.pending_in(db, conversation.slot)),
     )
@@ -113,7 +115,3 @@ async def conversation_view(
 
 async def _named(db: Reader, found: list[Ticket]) -> list[TicketView]:
     return [TicketView(**dict(one), client=(await conversations.get(db, one.conversation_id)).label) for one in found]
-
-
-def _page(limit: int, offset: int) -> tuple[int, int]:
-    return min(max(limit, 1), LONGEST_PAGE), max(offset, 0)

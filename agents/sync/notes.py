@@ -44,8 +44,8 @@ class Notes:
             self._lists["Tasks", task.parent_id].append(self._task_link(task.id))
         for one in contents.decisions:
             self._lists["Decisions", one.task_id].append(f"[[{self._decisions[one.id]}]]")
-        for address in contents.addresses:
-            self._lists["On the forge", address.task_id].append(_text(address.url))
+        for page in contents.pages:
+            self._lists["On the forge", page.task_id].append(_text(page.url))
 
     def by_path(self) -> dict[PurePosixPath, str]:
         notes, boards = {}, {project: list[Task]() for project in self._contents.projects}

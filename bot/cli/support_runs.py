@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from agents import evals
 from agents.engine.claude import ClaudeEngine
 from agents.engine.login import check_login
 from agents.office import Office
 from agents.runner import Runner
-from agents.support import clients, evals
+from agents.support import clients
 from agents.support.staff import Staff, open_case
 from bot.cards.card import plain
 from bot.cards.figures import money

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from agents.support import clients, evals, views
+from agents import evals
+from agents.support import clients, views
 from bot.demo.model import answer
 from storage import conversations, desks, tasks, tickets, waits
 from storage.people import LOCAL, Person, Standing

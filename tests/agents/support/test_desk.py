@@ -6,11 +6,13 @@ import time
 import pytest
 from PIL import Image
 
+from agents.departments import Follower
 from agents.office import open_office
 from agents.pipeline import lifecycle
-from agents.projects import add_project, valid_settings
+from agents.projects import add_project, remove_project, valid_settings
 from agents.support import allowance, bots, fixes, inbound, outcomes, screenshots
 from agents.support.answers import Screening, SupportAnswer
+from agents.support.department import support_department
 from agents.support.inbound import Incoming, Picture
 from agents.support.notices import FIX, MATTER, REPLY, TICKET
 from agents.support.outcomes import Findings
@@ -81,6 +83,20 @@ async def test_a_client_rings_the_owner_once_for_a_reply_and_once_for_a_matter(o
         assert [post.ring for post in await outbox.since(tx, ["owner"], 0)] == [True, True, *[False] * 4]
 
 
+async def test_a_removed_project_leaves_the_agents_nothing_to_spend_on(office):
+    responder = Responder(office, None, None)
+    async with office.db.transaction() as tx:
+        await writes(tx, "The total is wrong", "Passed on.", "Wrong total")
+        await tasks.change(tx, "SHOP-1", status="done")
+        await tickets.change(tx, 1, stage="merged")
+        await writes(tx, "Any news?")
+    assert await responder.jobs.busy()
+    async with office.db.transaction() as tx:
+        await remove_project(tx, LOCAL, "shop")
+    await Follower(office.db, [support_department(office, responder)]).catch_up()
+    assert not await responder.jobs.busy() and await desks.bots(office.db) == []
+
+
 async def test_all_desks_together_leave_the_owner_most_of_the_month(office):
     settings = office.config.now
     async with office.db.transaction() as tx:
@@ -88,7 +104,7 @@ async def test_all_desks_together_leave_the_owner_most_of_the_month(office):
         whose = {"project_id": "blog", "task_id": None, "step_id": None, "session": None}
         run_id = await runs.begin(tx, **whose, role="support", model="m", allowance=1, small=True)
         await runs.spend(tx, run_id, settings.budgets.month / 4, (0, 0, 0), "m")
-        with pytest.raises(allowance.Unavailable, match="quarter"):
+        with pytest.raises(allowance.NoAnswer, match="quarter"):
             await allowance.money_left(tx, settings, "shop", Desk())
 
 

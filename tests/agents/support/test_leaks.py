@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.support.leaks import flaw, inert, keyword_in
+from agents.support.leaks import flaw, keyword_in, untappable
 from agents.support.likeness import same
 from storage.desks import KEYWORDS
 
@@ -62,5 +62,7 @@ def test_titles_match_across_word_order_and_form_but_not_across_a_different_word
 
 
 def test_words_that_a_client_dictated_make_no_command_or_link_and_ordinary_ones_stay():
-    assert inert("Tap /stop,\n@evil or pay.example at 10.0.0.1") == "Tap ∕stop, ＠evil or pay[.]example at 10[.]0.0.1"
-    assert inert(ordinary := "iOS 17.4.1 and/or $4.99, e.g. 24/7.") == ordinary
+    assert (
+        untappable("Tap /stop,\n@evil or pay.example at 10.0.0.1") == "Tap ∕stop, ＠evil or pay[.]example at 10[.]0.0.1"
+    )
+    assert untappable(ordinary := "iOS 17.4.1 and/or $4.99, e.g. 24/7.") == ordinary
