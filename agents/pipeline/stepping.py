@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 from functools import reduce
 from itertools import count
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 from agents.engine.protocol import WEB_TOOLS, Ending, Outcome
@@ -23,7 +24,8 @@ from agents.runner import Runner, why_no_answer
 from agents.team.questions import ask_access, ask_question
 from agents.team.roles import Role, Writes
 from agents.workspace.litter import tidy_checkout
-from agents.workspace.worktree import Uncommittable
+from agents.workspace.repository import Combined
+from agents.workspace.worktree import Uncommittable, Worktree
 from storage import documents, steps, tasks, waits
 from storage.db import Tx
 from storage.phrases import KinError, Phrase, phrase
@@ -56,6 +58,8 @@ class Stepper:
 
     async def _rest(self, step: Step) -> None:
         """A step still marked as running when Kin starts was therefore cut off by a crash."""
+        if (await steps.get(self._db, step.id)).status is StepStatus.DONE:  # It has settled its task already.
+            return
         async with self._db.transaction() as tx:
             if (await steps.get(tx, step.id)).status is StepStatus.RUNNING:
                 await steps.change(tx, step.id, status=StepStatus.PENDING)
@@ -89,20 +93,20 @@ class Stepper:
         if runs_commands:
             site = replace(site, policy=await self._clearance.grant(task, site.policy))
         worktree = site.worktree(str(step.lane))
+        untouched = False
         if step.start is None or not worktree.path.exists() or (step.conflicts and not await worktree.has(step.start)):
+            untouched = task.head == task.base
             head = step.start or await self._head(site, task)
             await worktree.show(head)
             async with self._db.transaction() as tx:
                 await steps.change(tx, step.id, start=head)
         if runs_commands:
-            logs, hook = home.task_files(task.id, "logs"), site.project.settings.before_task
-            await self._after_setup(step, await site.set_up(worktree, logs / f"setup-{step.lane}.log"))
-            if hook and not (ran := logs / f"before-task-{step.lane}.done").exists():
-                seconds = site.project.settings.gate_minutes * 60
-                done = await run_command(hook, site.policy_for(worktree), seconds=seconds, log=ran.with_suffix(".log"))
-                if not done.ok:
-                    raise command_failed("before_task", done)
-                ran.touch()
+            logs = home.task_files(task.id, "logs")
+            setup = await site.set_up(worktree, logs / f"setup-{step.lane}.log")
+            if setup and untouched:  # A lock file that setup writes is work only once the team has changed something.
+                await worktree.disown()
+            await self._after_setup(step, setup)
+            await _before_task(site, worktree, logs / f"before-task-{step.lane}.log")
         return step_policy(site.policy_for(worktree), role, step)
 
     async def _after_setup(self, step: Step, setup: Finished | None) -> None:
@@ -143,7 +147,8 @@ class Stepper:
             if site and head and commit and step.start and (commit != step.start or step.conflicts):
                 diff = self._office.home.task_files(task.id, "diffs") / f"step-{step.id}-{step.epoch:03}.diff"
                 await site.repository.write_diff(step.start, commit, diff)
-                combined = await site.repository.combine(head, commit)
+                alone = head == step.start
+                combined = Combined(commit=commit) if alone else await site.repository.combine(head, commit)
                 if combined.conflicts:
                     await self._hand_back(site, step, await conflict_in(site.repository, combined))
                     return
@@ -170,6 +175,17 @@ class Stepper:
             free = step.spec.model_copy(update={"paths": ()})
             await reopen(tx, task, step, *conflict.notes, start=conflict.commit, conflicts=conflict.files, spec=free)
             await note_unmarked(tx, task, conflict)
+
+
+async def _before_task(site: Site, worktree: Worktree, log: Path) -> None:
+    """The owner's hook, until it has succeeded once in this worktree."""
+    settings, ran = site.project.settings, log.with_suffix(".done")
+    if settings.before_task and not ran.exists():
+        policy = site.policy_for(worktree)
+        finished = await run_command(settings.before_task, policy, seconds=settings.gate_minutes * 60, log=log)
+        if not finished.ok:
+            raise command_failed("before_task", finished)
+        ran.touch()
 
 
 async def _current(tx: Tx, step: Step) -> tuple[Task, Step]:

@@ -14,7 +14,8 @@ from agents.workspace.repository import Repository
 from agents.workspace.submodules import submodules
 from storage.phrases import KinError
 
-_COPIES = "kin-copies"
+_LEFT_OUT = "kin-left-out"
+"""In git's folder for the worktree: the new files that are nobody's work."""
 
 
 class Uncommittable(KinError):
@@ -62,10 +63,13 @@ class Worktree:
 
     async def copy_in(self, files: Sequence[Path]) -> None:
         """From the owner's checkout. They are listed first, so that no crash leaves one to be committed."""
-        if unlisted := set(map(str, files)) - await self._copies():
-            with (await self.state() / _COPIES).open("ab") as listing:
-                listing.write(_listing(unlisted))
+        await self._leave_out(map(str, files))
         await asyncio.to_thread(copy_files, self.repository.root, self.path, files)
+
+    async def disown(self) -> None:
+        """Keeps all that has changed so far out of commits: edits are undone, and new files stay but do not count."""
+        await self.restore()
+        await self._leave_out(await _new_files(await self._open()))
 
     async def remove(self) -> None:
         state = None
@@ -122,18 +126,22 @@ class Worktree:
             link.write_bytes(content)
         return await Git(self.path, state).whole().guarded()
 
-    async def _copies(self) -> set[str]:
-        listing = await self.state() / _COPIES
+    async def _leave_out(self, paths: Iterable[str]) -> None:
+        if unlisted := set(paths) - await self._left_out():
+            with (await self.state() / _LEFT_OUT).open("ab") as listing:
+                listing.write(_listing(unlisted))
+
+    async def _left_out(self) -> set[str]:
+        listing = await self.state() / _LEFT_OUT
         return set(os.fsdecode(listing.read_bytes()).split("\0")) if listing.exists() else set()
 
     async def _changed(self, git: Git) -> tuple[list[str], list[str]]:
         """The paths that were deleted, and those that were written."""
-        known, copies = await differences.unstaged(git), await self._copies()
-        new = (await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER, "-z")).fields
+        known, new, left_out = await differences.unstaged(git), await _new_files(git), await self._left_out()
 
         def written() -> list[str]:
             edited = [one.path for one in known if one.kind != "D" and not one.only_touched(self.path)]
-            return [*edited, *(path for path in without_litter(self.path, new) if path not in copies)]
+            return [*edited, *(path for path in without_litter(self.path, new) if path not in left_out)]
 
         return [one.path for one in known if one.kind == "D"], await asyncio.to_thread(written)
 
@@ -152,6 +160,10 @@ class Worktree:
                     path=module.folder.relative_to(self.path),
                 )
         await _refuse_filtered(git, written)
+
+
+async def _new_files(git: Git) -> list[str]:
+    return (await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER, "-z")).fields
 
 
 async def _refuse_filtered(git: Git, paths: list[str]) -> None:

@@ -67,7 +67,7 @@ async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_lefto
     services = tmp_path / "services.log"
     repo = await company.add_project(
         files=shop.FILES | {".gitignore": "deps\nleftover\n", "config/routes": "old\n"},
-        setup="mkdir -p deps && touch deps/ok",
+        setup="mkdir -p deps && touch deps/ok package-lock.json && echo rewritten >> README.md",
         copy_files=[".env.test", "config"],
         services_up=f"cat cart.py >> '{services}'",
         services_down=f"echo down >> '{services}'",
@@ -84,7 +84,7 @@ async def test_gates_get_setup_copied_files_and_services_but_not_an_agents_lefto
     card = await company.owner.sees(button="Merge")
     assert "ready ✓  clean ✓" in card.text
     changed = [file.path for file in (await company.reaches("ready")).check.files]
-    assert changed == ["cart.py", "config/more", "config/routes"], "only the copies are left out"
+    assert changed == ["cart.py", "config/more", "config/routes"], "neither the copies nor what setup did"
     assert company.model.asked("backend_dev")[1].last_result.strip() == "ok"
     assert not (repo / ".claude").exists(), "the sandbox leaves nothing in the owner's checkout"
     assert services.read_text() == shop.FILES["cart.py"] + "down\n", "services see merged code only"
