@@ -14,6 +14,13 @@ INVITE_HOURS = 48
 BOT_USERNAME = "bot.username"
 
 
+async def settle_owner(tx: Tx, configured: int | None) -> bool:
+    """Whether Kin has an owner as it starts. A link that an earlier start printed stops working."""
+    await people.set_configured_owner(tx, configured)
+    await people.drop_owner_invites(tx)
+    return await people.first_owner(tx) is not None
+
+
 async def invite(tx: Tx, actor: Person, role: Standing, project_ids: tuple[str, ...] = ()) -> str:
     """Returns the link."""
     require(actor, Right.OWN)

@@ -31,11 +31,11 @@ async def add(tx: Tx, secret: str, kind: Kind, person_id: int, name: str, second
     await tx.execute(f"DELETE FROM keys WHERE NOT {_VALID}", now)
     fields = {"kind": kind, "person_id": person_id, "name": name, "created_at": now}
     fields["expires_at"] = None if seconds is None else now + seconds
-    return Key.model_validate({"id": await tx.insert("keys", digest=_digest(secret), **fields), **fields})
+    return Key.model_validate({"id": await tx.insert("keys", digest=digest(secret), **fields), **fields})
 
 
 async def find(db: Reader, secret: str) -> Key | None:
-    return await db.one(Key, f"SELECT * FROM keys WHERE {_VALID} AND digest = ?2", time.time(), _digest(secret))
+    return await db.one(Key, f"SELECT * FROM keys WHERE {_VALID} AND digest = ?2", time.time(), digest(secret))
 
 
 async def in_use(db: Reader) -> list[Key]:
@@ -47,5 +47,5 @@ async def remove(tx: Tx, key_id: int) -> None:
     await tx.execute("DELETE FROM keys WHERE id = ?", key_id)
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,10 +1,10 @@
 """The owner, their teammates, and the one-time invitations by which they join."""
 
-import hashlib
 import time
 from enum import StrEnum
 
 from storage.db import Reader, Tx
+from storage.keys import digest
 from storage.record import Record
 
 
@@ -75,24 +75,25 @@ async def is_configured_owner(db: Reader, person_id: int) -> bool:
 
 
 async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
-    """Whoever the settings named before loses the access that the settings gave them."""
-    await tx.execute("DELETE FROM people WHERE from_settings AND id IS NOT ?", person_id)
+    """Whoever the settings named before leaves the team, unless they were an owner without them."""
+    if former := await tx.value("SELECT id FROM people WHERE from_settings AND id IS NOT ?", person_id):
+        await remove(tx, former)
     if person_id is not None:
         await tx.execute(
             "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?)"
-            " ON CONFLICT DO UPDATE SET role = 'owner'",
+            " ON CONFLICT DO UPDATE SET from_settings = from_settings OR role != 'owner', role = 'owner', projects = '[]'",
             person_id,
             time.time(),
         )
 
 
 async def add_invite(tx: Tx, code: str, invite: Invite, expires_at: float) -> None:
-    await tx.insert("invites", digest=_digest(code), role=invite.role, projects=invite.projects, expires_at=expires_at)
+    await tx.insert("invites", digest=digest(code), role=invite.role, projects=invite.projects, expires_at=expires_at)
 
 
 async def take_invite(tx: Tx, code: str) -> Invite | None:
     sql = "DELETE FROM invites WHERE digest = ? AND expires_at > ? RETURNING role, projects"
-    return await tx.one(Invite, sql, _digest(code), time.time())
+    return await tx.one(Invite, sql, digest(code), time.time())
 
 
 async def forget_project(tx: Tx, project_id: str) -> None:
@@ -104,7 +105,3 @@ async def forget_project(tx: Tx, project_id: str) -> None:
 
 async def drop_owner_invites(tx: Tx) -> None:
     await tx.execute("DELETE FROM invites WHERE role = 'owner'")
-
-
-def _digest(code: str) -> str:
-    return hashlib.sha256(code.encode(errors="replace")).hexdigest()

@@ -14,7 +14,7 @@ from bot.cli.session import say
 from bot.owner.token import TOKEN, owner_token
 from bot.telegram.failures import BadToken, Failure
 from bot.telegram.line import line_for
-from storage import people, state
+from storage import state
 from storage.people import LOCAL, Standing
 from storage.phrases import KinError
 from storage.secrets import Secrets
@@ -26,9 +26,7 @@ async def get_ready(office: Office) -> str:
     settings = office.config.now
     logger.info("Time zone: {}", settings.zone)  # It may be unknown, and nothing could be answered without it.
     async with office.db.transaction() as tx:
-        await people.set_configured_owner(tx, settings.owner_id)
-        await people.drop_owner_invites(tx)
-        paired = await people.first_owner(tx) is not None
+        paired = await pairing.settle_owner(tx, settings.owner_id)
     token, username = await _token(settings, Secrets(office.home), paired)
     login = await check_login()
     logger.info("Claude login: {}", login.method)

@@ -4,6 +4,7 @@ import re
 
 from bot.demo.model import answer
 from storage import people
+from storage.people import Person, Standing
 from tests.company import OWNER_ID, Held, fix_cart, kin, step
 from tests.waiting import until
 
@@ -69,3 +70,12 @@ async def test_a_removed_members_work_goes_to_the_owner_who_cannot_be_removed(co
     for attempt in (("remove", OWNER_ID), ("set", OWNER_ID, "viewer", "shop")):
         assert "last owner" in (await kin("team", *attempt)).err
     assert [person.id for person in await people.everyone(company.db)] == [OWNER_ID]
+
+
+async def test_whom_the_settings_made_an_owner_is_one_only_while_they_say_so(db):
+    async with db.transaction() as tx:
+        await people.save(tx, Person(id=1, name="Paired", role=Standing.OWNER))
+        await people.save(tx, Person(id=2, name="Viewer", role=Standing.VIEWER, projects=("shop",)))
+        for named in (1, 2, None):
+            await people.set_configured_owner(tx, named)
+    assert [person.id for person in await people.everyone(db)] == [1]
