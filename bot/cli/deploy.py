@@ -1,11 +1,13 @@
 """`kin deploy`."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from bot.cli.session import AsJson, blocking, office, say, say_json, until_signalled
+from storage.db import Database
 
 if TYPE_CHECKING:
     from agents.office import Office
@@ -60,16 +62,36 @@ async def _see_through(opened: "Office", project_id: str, deploy_id: int) -> Non
         ids = [one.id for one in await deploys.approved(opened.db, project_id)]
         return ids if deploy_id in ids else []
 
+    async def run_due() -> None:
+        await clear_orphans(opened.home)
+        while ids := await due():
+            await run_deploy(opened, ids[0])
+
     try:
         while await due():
             if claim := opened.home.claim():
                 with claim:
-                    await clear_orphans(opened.home)
-                    while ids := await due():
-                        await run_deploy(opened, ids[0])
+                    await _unless_stopped(opened.db, deploy_id, run_due())
             else:
                 await asyncio.sleep(POLL_SECONDS)
     except asyncio.CancelledError:
         async with opened.db.transaction() as tx:
             await cut_off(tx, await deploys.get(tx, deploy_id), phrase("It was stopped from the terminal."))
         raise
+
+
+async def _unless_stopped(db: Database, deploy_id: int, work: Coroutine[Any, Any, None]) -> None:
+    """With no daemon nothing follows `kin stop`, so it is looked for here, and cancels the work as Ctrl-C does."""
+    from agents.departments import unfollowed
+    from storage import deploys
+
+    running = asyncio.create_task(work)
+    try:
+        began = (await deploys.get(db, deploy_id)).created_at
+        while not running.done() and not any(
+            event.kind == "work.stopped" and event.at >= began for event in await unfollowed(db, "work.stopped")
+        ):
+            await asyncio.wait([running], timeout=POLL_SECONDS)
+    finally:
+        running.cancel()
+        await running

@@ -14,7 +14,7 @@ from storage import deploys, events, people, tasks
 from storage.deploys import State
 from storage.people import KIN, LOCAL, Person, Standing
 from storage.tasks import NewTask, Status
-from tests.company import kin
+from tests.company import kin, start_kin
 from tests.repos import commit_files, write_files
 from tests.waiting import until
 
@@ -173,3 +173,10 @@ async def test_the_command_line_exits_with_the_outcome_with_or_without_a_daemon(
     ran = await kin("deploy", "shop")
     assert ran.code == 4 and "error: no space" in ran.out and "No rollback command" in ran.out
     assert [one.state for one in await list_deploys(company.db, LOCAL, "shop")] == ["failed", "healthy"]
+
+    await company.set("deploy", "sleep 600")
+    deploying = await start_kin("deploy", "shop")
+    await until(lambda: company.db.value("SELECT 1 FROM deploys WHERE state = 'deploying'"))
+    assert "Stopped" in (await kin("stop")).out
+    await deploying.communicate()
+    assert deploying.returncode == 5
