@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from agents.activity import GateRun, document_file, gate_log, gate_runs
-from agents.pipeline.lifecycle import offer_start, open_task, written_task
+from agents.pipeline.lifecycle import open_task, written_task
 from agents.views import ListedTask, read_diff, task_page
 from bot.dashboard.api.answers import TaskAnswer, task_answer
 from bot.dashboard.api.bodies import Name, Prose, Said
@@ -64,8 +64,6 @@ async def create_task(me: Me, order: Order) -> TaskAnswer:
     with blaming("needs", NotFound):
         async with me.db.transaction() as tx:
             task = await open_task(tx, me.person, new, needs=order.needs, draft=order.draft)
-            if order.draft:
-                await offer_start(tx, task, shown=False)
     return await task_answer(me, task.id)
 
 

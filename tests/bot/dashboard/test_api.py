@@ -60,7 +60,7 @@ async def test_lists_page_and_a_bad_request_names_its_field(company):
     web = await signed_in(company.db, OWNER_ID)
     order = {"project": "shop", "brief": "Later", "draft": True}
     for _ in range(3):
-        await web.ok("POST /api/tasks", order)
+        assert not (await web.ok("POST /api/tasks", order))["approvals"], "as with a draft from any other door"
     page = await web.ok("/api/tasks?limit=2")
     last = await web.ok(f"/api/tasks?limit=2&offset={page['next']}")
     assert [one["id"] for one in page["items"] + last["items"]] == ["SHOP-3", "SHOP-2", "SHOP-1"]
