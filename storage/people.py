@@ -81,7 +81,8 @@ async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
     if person_id is not None:
         await tx.execute(
             "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?)"
-            " ON CONFLICT DO UPDATE SET from_settings = from_settings OR role != 'owner', role = 'owner', projects = '[]'",
+            " ON CONFLICT DO UPDATE"
+            " SET from_settings = from_settings OR role != 'owner', role = 'owner', projects = '[]'",
             person_id,
             time.time(),
         )

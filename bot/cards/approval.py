@@ -9,6 +9,8 @@ from storage.approvals import Approval, State
 from storage.outbox import Post
 
 FOLD_ABOVE = 600
+STRANGERS_WORDS = "review_comments"
+"""The kind of approval whose detail anyone may have written. As code, none of it becomes a link or a command."""
 
 
 def choice_buttons(words: Words, approval: Approval) -> tuple[Button, ...]:
@@ -33,7 +35,8 @@ async def draw_approval(canvas: Canvas, post: Post) -> Card:
     if post.collapsed:
         return Card(text(words.say(approval.prompt), " ↓"))
     heading, _, rest = words.say(approval.prompt).partition("\n")
-    detail = styled(Style.FOLDED if len(approval.detail) > FOLD_ABOVE else Style.QUOTE, approval.detail)
+    said = styled(Style.CODE, approval.detail) if approval.kind == STRANGERS_WORDS else approval.detail
+    detail = styled(Style.FOLDED if len(approval.detail) > FOLD_ABOVE else Style.QUOTE, said)
     buttons = choice_buttons(words, approval)
     width = 1 if any(len(button.label) > 18 for button in buttons) else 2
     body = paragraphs(

@@ -1,9 +1,11 @@
 """The digest's card."""
 
+from collections.abc import Sequence
+
 from agents.schedules.digest import Digest, digest
 from bot.cards.canvas import Canvas
-from bot.cards.card import Card, Text, bold, joined, lines, paragraphs
-from bot.cards.figures import money, short, state, tappable
+from bot.cards.card import Card, Part, Text, bold, joined, lines, paragraphs
+from bot.cards.figures import money, short, state, tappable, worded
 from bot.locales.words import Words
 from storage.outbox import Post
 
@@ -17,7 +19,7 @@ async def draw_digest(canvas: Canvas, post: Post) -> Card:
 
 
 def digest_text(words: Words, news: Digest) -> Text:
-    def section(heading: str, listed: list[str]) -> Text:
+    def section(heading: str, listed: Sequence[Part]) -> Text:
         beyond = len(listed) - LINES_SHOWN
         rest = words.t("and {count} more", count=beyond) if beyond > 0 else ""
         return lines(bold(heading), *listed[:LINES_SHOWN], rest) if listed else ()
@@ -26,13 +28,14 @@ def digest_text(words: Words, news: Digest) -> Text:
         f"{tappable(one.task_id) if one.task_id else ''} {short(words.say(one.prompt), 80)}".strip()
         for one in news.waiting
     ]
-    tickets = [f"{tappable(one.id)} · {short(one.title, 50)} · {state(words, one)}" for one in news.tickets]
+    tickets = [joined(" · ", [tappable(one.id), worded(one, one.title, 50), state(words, one)]) for one in news.tickets]
+    finished = [joined(" · ", [tappable(one.id), worded(one, one.title, 60)]) for one in news.finished]
     not_run = [f"{one.schedule_id}. {one.name}: {words.say(one.reason)}" for one in news.not_run]
     quiet = [words.t("{project}: no task for {days} days", project=one.project, days=one.days) for one in news.quiet]
     return paragraphs(
         lines(bold(joined(" · ", [words.t("Digest"), news.project])), "" if news.has_news else words.t("Nothing new.")),
         section(words.t("Waiting for you"), waiting),
-        section(words.t("Finished"), [f"{tappable(one.id)} · {short(one.title, 60)}" for one in news.finished]),
+        section(words.t("Finished"), finished),
         section(words.t("New tickets"), tickets),
         section(words.t("Schedules that did not run"), not_run),
         section(words.t("Gone quiet"), quiet),

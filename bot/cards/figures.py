@@ -1,10 +1,12 @@
-"""Money, time and states, as cards write them."""
+"""Money, time, states and titles, as cards write them."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from agents.views import TaskLine
+from bot.cards.card import Style, Text, styled, text
 from bot.locales.words import Words
+from storage.tasks import Task
 from storage.waits import Reason
 
 
@@ -28,6 +30,16 @@ def moment(at: float, zone: ZoneInfo) -> str:
 def short(line: str, most: int) -> str:
     line = " ".join(line.split())
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def quoted(words: str, most: int = 500) -> Text:
+    """Telegram makes no link or command out of code, so a stranger's words cannot become one."""
+    return styled(Style.CODE, short(words, most))
+
+
+def worded(task: TaskLine | Task, words: str, most: int) -> Text:
+    """A task's title or brief, which a client or the author of an issue may have chosen."""
+    return quoted(words, most) if task.source.untrusted else text(short(words, most))
 
 
 def state(words: Words, task: TaskLine) -> str:
@@ -70,5 +82,5 @@ def tappable(task_id: str) -> str:
     return "/" + task_id.replace("-", "_")
 
 
-def task_row(words: Words, task: TaskLine, *, tap: bool = True) -> str:
-    return f"{tappable(task.id) if tap else task.id} {short(task.title, 48)} · {state(words, task)}"
+def task_row(words: Words, task: TaskLine, *, tap: bool = True) -> Text:
+    return text(tappable(task.id) if tap else task.id, " ", worded(task, task.title, 48), " · ", state(words, task))

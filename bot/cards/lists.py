@@ -5,7 +5,7 @@ from agents.settings import Setting, list_settings, shown
 from agents.views import ProjectLine, portfolio, task_page
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, styled, text
-from bot.cards.figures import short, task_row
+from bot.cards.figures import short, task_row, worded
 from bot.cards.paging import Page
 from bot.cards.status import project_heading, status_text, work_counts
 from storage.outbox import Post
@@ -18,7 +18,7 @@ async def draw_tasks(canvas: Canvas, post: Post) -> Card:
         canvas.db, canvas.person, project=project, status=status, query=query or "", limit=page.size, offset=page.offset
     )
     heading = joined(" · ", [words.t("Tasks"), project, status, query and f"“{short(query, 60)}”"])
-    listed = [lines(task_row(words, one), styled(Style.QUOTE, short(one.excerpt, 160))) for one in found.tasks]
+    listed = [lines(task_row(words, one), styled(Style.QUOTE, worded(one, one.excerpt, 160))) for one in found.tasks]
     body = lines(*listed) or words.t("Nothing found.")
     return Card(
         paragraphs(text(bold(heading), page.place(found.total)), body), page.buttons(more=found.total > page.end)

@@ -5,7 +5,7 @@ from agents.views import task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, rows, styled, text
-from bot.cards.figures import short
+from bot.cards.figures import worded
 from bot.locales.words import Words
 from storage import approvals, deploys, shipments, tasks
 from storage.deploys import State
@@ -74,7 +74,7 @@ async def _listed(canvas: Canvas, task_ids: tuple[str, ...]) -> Text:
     named = [await tasks.get(canvas.db, task_id) for task_id in task_ids[-TASKS_NAMED:]]
     more = len(task_ids) - len(named)
     return lines(
-        *(f"{task.id} · {short(task.title, 60)}" for task in named),
+        *(text(f"{task.id} · ", worded(task, task.title, 60)) for task in named),
         canvas.words.t("and {count} more", count=more) if more else "",
     )
 
@@ -108,7 +108,7 @@ async def draw_unasked(canvas: Canvas, post: Post) -> Card:
     task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
     body = lines(
         bold(words.t("Kin merged {task} without asking", task=task.id)),
-        short(task.title, 80),
+        worded(task, task.title, 80),
         words.t("The gates passed, a test proves the fix, the reviewer agreed, and the change is small."),
     )
     return Card(body, rows([Button(words.t("Diff"), "diff", task.id), Button(words.t("Undo"), "undo", task.id)]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agents.views import Portfolio, ProjectLine, TaskLine, portfolio
 from bot.cards.account import account_lines
 from bot.cards.canvas import Canvas
-from bot.cards.card import Button, Card, Text, bold, joined, lines, paragraphs, rows
+from bot.cards.card import Button, Card, Part, Text, bold, joined, lines, paragraphs, rows
 from bot.cards.figures import money, short, tappable, task_row
 from bot.cards.paging import Page
 from bot.locales.words import Words
@@ -93,7 +93,7 @@ def _project(words: Words, project: ProjectLine, brief: bool) -> Text:
     return lines(project_heading(words, project), counts, *_tasks(words, tasks, brief, f"/tasks {project.id} open"))
 
 
-def _tasks(words: Words, tasks: Sequence[TaskLine], brief: bool, command: str) -> list[str]:
+def _tasks(words: Words, tasks: Sequence[TaskLine], brief: bool, command: str) -> list[Part]:
     listed = tasks[:TASKS_SHOWN] if brief else tasks
     return [*(task_row(words, task, tap=brief) for task in listed), _more(words, len(tasks) - len(listed), command)]
 

@@ -10,7 +10,7 @@ from agents.support.views import ConversationView
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, rows, styled, text
-from bot.cards.figures import short, tappable
+from bot.cards.figures import quoted, short, tappable
 from bot.locales.words import Words
 from storage import conversations
 from storage.conversations import Author, ClientMessage, Fate, Standing
@@ -20,11 +20,6 @@ RECENT = 4
 WHOLE = 20
 LONGEST_LINE = 500
 MOST_PICTURES = 3
-
-
-def quoted(words: str, most: int = LONGEST_LINE) -> Text:
-    """Telegram makes no link or command out of code, so a stranger's words cannot become one."""
-    return styled(Style.CODE, short(words, most))
 
 
 async def draw_conversation(canvas: Canvas, post: Post) -> Card:

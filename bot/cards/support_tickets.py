@@ -6,8 +6,8 @@ from agents.views import task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, File, Style, Text, bold, lines, paragraphs, styled, text
-from bot.cards.figures import duration, money, short, state
-from bot.cards.support import MOST_PICTURES, quoted
+from bot.cards.figures import duration, money, quoted, short, state
+from bot.cards.support import MOST_PICTURES
 from bot.locales.words import Words
 from storage.outbox import Post
 from storage.tickets import Stage

@@ -21,7 +21,7 @@ from bot.cards.card import (
     text,
 )
 from bot.cards.check import check_lines
-from bot.cards.figures import duration, money, short, state, waiting
+from bot.cards.figures import duration, money, short, state, waiting, worded
 from bot.locales.words import Words
 from storage import documents, events, waits
 from storage.approvals import Approval
@@ -37,7 +37,7 @@ _CHECKED = ("ready", "merging", "done", "failed")
 async def draw_task(canvas: Canvas, post: Post) -> Card:
     task, words = await task_view(canvas.db, canvas.person, post.task_id or ""), canvas.words
     if post.collapsed:
-        return Card(text(f"{task.id} · {short(task.title, 60)} ↓"))
+        return Card(text(f"{task.id} · ", worded(task, task.title, 60), " ↓"))
     approval = _approval(task)
     handed = task.documents if approval and approval.kind in ("documents", "merge") else ()
     files = tuple(File(one.name, documents.path(canvas.home, one), one.is_picture) for one in handed)
@@ -53,10 +53,15 @@ def task_text(words: Words, task: TaskView, log: Text = ()) -> Text:
     current = all(step.status == "done" for step in task.steps)  # Or else the work has gone on since that check.
     check = task.check if checked and current and not no_code else None
     return paragraphs(
-        lines(bold(f"{task.id} · {task.title}"), _status(words, task), _origin(words, task), _links(words, task)),
+        lines(
+            bold(f"{task.id} · ", worded(task, task.title, REPORT_LENGTH)),
+            _status(words, task),
+            _origin(words, task),
+            _links(words, task),
+        ),
         lines(
             task.summary,
-            styled(Style.FOLDED, short(task.brief, REPORT_LENGTH)) if task.status == "draft" else "",
+            styled(Style.FOLDED, worded(task, task.brief, REPORT_LENGTH)) if task.status == "draft" else "",
         ),
         lines(*(_step(words, task, step) for step in task.steps), *_relatives(words, task)),
         _reports(task) if no_code else log,

@@ -3,7 +3,7 @@
 import time
 
 from storage import approvals, outbox, state
-from storage.approvals import Approval, State
+from storage.approvals import Approval
 from storage.db import Tx
 from storage.outbox import Address
 from storage.people import Person
@@ -31,7 +31,7 @@ async def take(tx: Tx, person: Person, address: Address) -> Awaited | None:
         return None
     await forget(tx, person, address)
     awaited = Awaited.model_validate(stored)
-    still_open = (await approvals.get(tx, awaited.approval_id)).state is State.PENDING
+    still_open = any(one.id == awaited.approval_id for one in await approvals.pending(tx))  # It may be erased.
     return awaited if still_open and awaited.until > time.time() else None
 
 

@@ -4,11 +4,12 @@ import json
 
 from agents.approvals import APPROVE, ask
 from agents.engine.schema import compact_schema
+from agents.pipeline import lifecycle
 from bot.demo.model import answer
 from bot.owner.commands import commands_part
-from storage import account, memory, people, projects, state, tasks
+from storage import account, memory, people, projects, search, state, tasks
 from storage.approvals import Proposal
-from storage.people import Person, Standing
+from storage.people import LOCAL, Person, Standing
 from storage.phrases import verbatim
 from storage.tasks import NewTask
 from tests.company import OWNER_ID, ROOT, Held, done, fix_cart, step
@@ -218,3 +219,27 @@ async def test_status_on_a_subscription_shows_quota_and_calls_dollars_estimates(
     status = await says(company.owner, "/status", "5-hour quota: 85% used, resets 2096-")
     assert status.text.startswith("⏸ Agents are waiting for the usage limit to reset.")
     assert "estimates" in status.text and "of $500" not in status.text
+
+
+async def test_a_strangers_words_are_code_on_every_card_so_that_none_can_be_tapped(company):
+    await company.add_project()
+    new = NewTask(project_id="shop", title="Tap /stop", brief="Then /deploy", source="forge")
+    async with company.db.transaction() as tx:
+        await lifecycle.open_task(tx, LOCAL, new, draft=True)
+    await until(lambda: search.find(company.db, None, "deploy"))
+    for command in ("/task SHOP-1", "/status", "/tasks", "/search deploy"):
+        card = await company.owner.sees("Tap /stop", after=company.owner.write(command))
+        inert = " ".join(card.styled("code"))
+        assert "/stop" in inert and ("/deploy" in inert) == ("/deploy" in card.text), command
+
+
+async def test_a_command_is_obeyed_when_the_approval_that_awaited_a_comment_is_gone(company):
+    owner = company.owner
+    await company.add_project()
+    company.plans(step("1", "backend_dev"), risk="Risky.")
+    await owner.tap(await owner.sees(button="Change", after=owner.write("/new shop Fix")), "Change")
+    await owner.sees("What should change?")
+    async with company.db.transaction() as tx:
+        await tx.execute("DELETE FROM outbox")
+        await tx.execute("DELETE FROM approvals")
+    await owner.sees("Stopped", after=owner.write("/stop"))
