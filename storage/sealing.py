@@ -1,7 +1,5 @@
 """Encrypting tokens for the database. The key is kept with Kin's other secrets, never beside them."""
 
-import fcntl
-
 from cryptography.fernet import Fernet, InvalidToken
 
 from storage.home import Home
@@ -13,10 +11,7 @@ KEY = "client_bot_key"
 
 def seal(home: Home, token: str) -> str:
     secrets = Secrets(home)
-    with (home.root / "secrets.lock").open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Two first tokens at once must not make two keys.
-        if (key := secrets.get(KEY)) is None:
-            secrets.put(KEY, key := Fernet.generate_key().decode())
+    key = secrets.get(KEY) or secrets.keep_first(KEY, Fernet.generate_key().decode())
     return Fernet(key).encrypt(token.encode()).decode()
 
 

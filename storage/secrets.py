@@ -1,10 +1,11 @@
 """Tokens and keys: kept in one 0600 file, and struck out of any text that is logged or shown."""
 
+import fcntl
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -40,8 +41,14 @@ class Secrets:
 
     def put(self, name: str, value: str | None) -> None:
         """Stores a secret, or forgets it when `value` is None."""
-        values = {key: kept for key, kept in (self._read() | {name: value}).items() if kept is not None}
-        replace_file(self._path, json.dumps(values, indent=2))
+        with self._editing() as values:
+            values[name] = value
+
+    def keep_first(self, name: str, value: str) -> str:
+        """Stores `value` unless the name has one, and returns the one that it has now."""
+        with self._editing() as values:
+            values[name] = kept = values.get(name) or value
+        return kept
 
     def values(self) -> list[str]:
         """Every secret Kin knows, from its file and its environment."""
@@ -52,6 +59,16 @@ class Secrets:
         with suppress(KinError):
             self._last_read = self._read()
         return [*self._last_read.values(), *_inherited()]
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, str | None]]:
+        """Under a lock, or one of two processes that write at once would undo the other."""
+        with self._path.with_suffix(".lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            values: dict[str, str | None] = {**self._read()}
+            yield values
+            kept = {name: value for name, value in values.items() if value is not None}
+            replace_file(self._path, json.dumps(kept, indent=2))
 
     def _read(self) -> dict[str, str]:
         try:

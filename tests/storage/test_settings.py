@@ -1,6 +1,7 @@
 """config.yaml as people type and save it, and the secrets beside it."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -106,3 +107,9 @@ def test_a_config_file_that_is_a_link_stays_one(home, tmp_path):
 def test_a_wrong_value_is_not_blamed_on_the_file(home):
     with pytest.raises(KinError, match=r"^That value cannot be used\. budgets\.task"):
         Config(home).change("budgets.task", "abc")
+
+
+def test_secrets_stored_at_the_same_moment_are_all_kept(home):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: Secrets(home).put(name, "value"), "abcdefghijkl"))
+    assert all(map(Secrets(home).get, "abcdefghijkl"))
