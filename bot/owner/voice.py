@@ -1,7 +1,5 @@
 """Speech as text, and telling a transcript from what a speech model makes up out of noise."""
 
-import asyncio
-import os
 import re
 import sys
 from collections.abc import Awaitable, Callable
@@ -11,6 +9,9 @@ from pathlib import Path
 from loguru import logger
 
 from agents.office import Office
+from agents.process.environment import owner_environment
+from agents.process.program import run_program
+from storage.home import typed_path
 from storage.phrases import KinError
 
 Transcriber = Callable[[Path], Awaitable[str]]
@@ -37,26 +38,17 @@ async def whisper(office: Office, recording: Path) -> str:
             "Voice needs the voice extra. Install it on Kin's machine with: {command}\nUntil then, please type.",
             command="uv tool install '.[voice]'",
         )
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", Path(__file__).with_name("whisper.py")),
-        *(os.path.expanduser(office.config.now.voice_model), office.home.folder("cache", ".voice"), recording),  # noqa: PTH111
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        env={
-            name: value for name, value in os.environ.items() if not name.startswith(("KIN_", "ANTHROPIC_", "CLAUDE_"))
-        },
-    )
-    try:
-        out, err = await asyncio.wait_for(process.communicate(), MOST_SECONDS)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode:
-        said = err.decode(errors="replace").strip()
-        logger.warning("Transcribing failed: {}", said[-2000:])
-        if "av.error." in said:
+    heard: list[str] = []
+
+    async def collect(line: str) -> None:
+        heard.append(line)
+
+    model, downloads = typed_path(office.config.now.voice_model), office.home.folder("cache", ".voice")
+    argv = (sys.executable, "-P", Path(__file__).with_name("whisper.py"), model, downloads, recording)
+    ran = await run_program([*map(str, argv)], Path.cwd(), owner_environment(), seconds=MOST_SECONDS, on_line=collect)
+    if not ran.ok:
+        logger.warning("Transcribing failed: {}", ran.tail[-2000:].strip() or ran.code)
+        if "av.error." in ran.tail:
             raise KinError("That recording is damaged, or is not sound. Say it again, or type it.")
         raise KinError("The speech model failed, and Kin's log says why. Check voice_model, and type it for now.")
-    return out.decode(errors="replace")
+    return "\n".join(heard)
