@@ -11,7 +11,6 @@ from storage.record import Record
 class Arrival(Record):
     id: int
     raw: dict[str, Any]
-    received_at: float
 
 
 async def store(tx: Tx, channel: str, bot_id: int, update_id: int, raw: dict[str, Any]) -> None:

@@ -15,6 +15,8 @@ def _inside(path: str) -> str:
     return str(PurePosixPath(path))
 
 
+ApprovePlans = Literal["always", "risky", "never"]
+WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 GateName = Annotated[str, StringConstraints(pattern=r"^\w[\w.:-]{0,39}$")]
 InsidePath = Annotated[str, AfterValidator(_inside)]
@@ -37,7 +39,7 @@ class Preview(Strict):
 
 class Forge(Strict):
     kind: Literal["gitea", "github"]
-    url: Annotated[str, Field(pattern=r"^https?://\S+$")]
+    url: WebAddress
     repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
     issues: bool = True
 
@@ -67,7 +69,7 @@ class ProjectSettings(Strict):
     hosts: tuple[Host, ...] = ()
     readable: tuple[str, ...] = ()
 
-    approve_plans: Literal["always", "risky", "never"] | None = None
+    approve_plans: ApprovePlans | None = None
     landing: Literal["merge", "push", "pull_request"] = "merge"
     task_budget: Amount | None = None
     day_budget: Amount | None = None

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from storage.home import Home, replace_file
 from storage.numbers import Amount, Count, Whole
 from storage.phrases import KinError
+from storage.project_settings import ApprovePlans, WebAddress
 from storage.record import Strict
 from storage.yamlfile import explain, read_yaml
 
@@ -23,10 +24,6 @@ def _hours(value: object) -> str | None:
     if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d-([01]?\d|2[0-3]):[0-5]\d", hours):
         raise ValueError("write it as 22:00-08:00")
     return hours
-
-
-ApprovePlans = Literal["always", "risky", "never"]
-WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
 
 class Budgets(Strict):

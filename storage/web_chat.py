@@ -23,13 +23,6 @@ async def newest(db: Reader, person_id: int, limit: int, offset: int) -> list[Me
     return sorted(both, key=_moment, reverse=True)[offset:end]
 
 
-async def card_in(db: Reader, slot: str) -> Post | None:
-    """The newest post that holds `slot` on any of the team's screens."""
-    sql = """SELECT * FROM outbox WHERE slot = ? AND NOT collapsed AND channel IN ('owner', 'terminal', 'web')
-             ORDER BY id DESC LIMIT 1"""
-    return await db.one(Post, sql, slot)
-
-
 def _moment(entry: Message | Post) -> float:
     """A command is stored only after its answer, so a message carries the time it came in as its origin."""
     return entry.origin / 10**6 if isinstance(entry, Message) and entry.origin else entry.created_at

@@ -71,73 +71,109 @@ async def tell(task_id: TaskId, text: str) -> None:
 
 
 @task.command()
-def cancel(task_id: TaskId) -> None:
+@blocking
+async def cancel(task_id: TaskId) -> None:
     """Cancel a task. What it committed stays under refs/kin/."""
-    _steer("cancel", "Cancelled.", task_id)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.cancel(tx, LOCAL, task_id)
+    say("Cancelled.")
 
 
 @task.command()
-def pause(task_id: TaskId) -> None:
+@blocking
+async def pause(task_id: TaskId) -> None:
     """Stop a task's work until it is resumed."""
-    _steer("pause", "Paused.", task_id)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.pause(tx, LOCAL, task_id)
+    say("Paused.")
 
 
 @task.command()
-def resume(task_id: TaskId, until: Annotated[str | None, typer.Option(help="Pause after this step.")] = None) -> None:
+@blocking
+async def resume(
+    task_id: TaskId, until: Annotated[str | None, typer.Option(help="Pause after this step.")] = None
+) -> None:
     """Let a paused task go on."""
-    _steer("resume", "Resumed.", task_id, until)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.resume(tx, LOCAL, task_id, until)
+    say("Resumed.")
 
 
 @task.command()
-def retry(task_id: TaskId, comment: Annotated[str, typer.Argument()] = "") -> None:
+@blocking
+async def retry(task_id: TaskId, comment: Annotated[str, typer.Argument()] = "") -> None:
     """Try a failed task again."""
-    _steer("retry", "Trying again.", task_id, comment)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.retry(tx, LOCAL, task_id, comment)
+    say("Trying again.")
 
 
 @task.command()
-def gates(task_id: TaskId) -> None:
+@blocking
+async def gates(task_id: TaskId) -> None:
     """Run a task's gates again."""
-    _steer("check_again", "The gates will run again.", task_id)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.check_again(tx, LOCAL, task_id)
+    say("The gates will run again.")
 
 
 @task.command()
-def undo(task_id: TaskId) -> None:
+@blocking
+async def undo(task_id: TaskId) -> None:
     """Land a commit that reverts a merged task."""
-    _steer("undo", "A task that reverts it is open.", task_id)
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.undo(tx, LOCAL, task_id)
+    say("A task that reverts it is open.")
 
 
 @task.command()
-def priority(task_id: TaskId, level: PriorityName) -> None:
+@blocking
+async def priority(task_id: TaskId, level: PriorityName) -> None:
     """Change a task's place in the queue."""
+    from agents.pipeline import steering
     from storage.tasks import Priority
 
-    _steer("set_priority", "Changed.", task_id, Priority[level.upper()])
+    async with database() as db, db.transaction() as tx:
+        await steering.set_priority(tx, LOCAL, task_id, Priority[level.upper()])
+    say("Changed.")
 
 
 @task.command()
-def model(
+@blocking
+async def model(
     task_id: TaskId,
     name: Literal["haiku", "sonnet", "opus", "default"],
     effort: Literal["low", "medium", "high"] | None = None,
 ) -> None:
     """Choose the model for a task's next runs."""
-    _steer("set_model", "Changed.", task_id, name, effort)
-
-
-@task.command()
-def after(task_id: TaskId, other: str) -> None:
-    """Make a task wait for another."""
-    _steer("wait_for", "It will wait.", task_id, other)
-
-
-@blocking
-async def _steer(use_case: str, said: str, *args: object) -> None:
-    """By name, so that only the command that runs pays for importing the pipeline."""
     from agents.pipeline import steering
 
     async with database() as db, db.transaction() as tx:
-        await getattr(steering, use_case)(tx, LOCAL, *args)
-    say(said)
+        await steering.set_model(tx, LOCAL, task_id, name, effort)
+    say("Changed.")
+
+
+@task.command()
+@blocking
+async def after(task_id: TaskId, other: str) -> None:
+    """Make a task wait for another."""
+    from agents.pipeline import steering
+
+    async with database() as db, db.transaction() as tx:
+        await steering.wait_for(tx, LOCAL, task_id, other)
+    say("It will wait.")
 
 
 @app.command()

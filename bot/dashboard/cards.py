@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.cards.card import Card, Text, plain
 from bot.dashboard.caller import Caller
-from storage import waits, web_chat
+from storage import pages, waits, web_chat
 from storage.approvals import Approval
 from storage.messages import Message
 from storage.outbox import Post
@@ -41,7 +41,7 @@ async def conversation(me: Caller, limit: int, offset: int) -> list[Entry]:
 
 async def grounds(me: Caller, approval: Approval) -> Text:
     """What the approval's card says in the chat, so that a decision here rests on the same facts."""
-    shared = await web_chat.card_in(me.db, approval.slot) if approval.slot else None
+    shared = await pages.holder(me.db, approval.slot) if approval.slot else None
     card = await draw(me, shared or _own_card(me, approval))
     body = card.body if card else ()
     # A card that several approvals share may be showing another one.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from loguru import logger
 
+from agents.actions import Request
 from agents.approvals import decide, open_choice
 from agents.conversation import parts
 from agents.intake import NOT_HANDLED, hear
@@ -202,9 +203,8 @@ class Desk:
             return message.words.strip()
         if task_id is None:
             raise KinError("Answer that one with typed text only.")
-        task = await parts.enclose(tx, visit.person, await tasks.get(tx, task_id), "", message.attachments)
-        roster = self._rosters.of(task.project_id)
-        return roster.render("messages/addition.md", words=message.words, material="", attachments=message.attachments)
+        request = Request(visit.person, visit.address, message.words, "", message.attachments)
+        return await parts.with_enclosures(tx, self._rosters, await tasks.get(tx, task_id), request)
 
 
 def _explained(error: Exception) -> Phrase:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from agents.addresses import chat_of
 from agents.conversation.edits import edit
 from agents.intake import NOT_HANDLED, Intake
 from agents.office import Office
-from agents.workers import keep_up
+from agents.workers import Worker, keep_up
 from bot.owner.desk import SECRET_STRUCK, Visit, paste_of
 from bot.owner.furnishing import Furnisher
 from bot.owner.gathering import Gatherer
@@ -38,7 +38,6 @@ from storage.secrets import Secrets
 
 CHANNEL = OWNER.channel
 BURST_SECONDS = 1
-Courtesy = Callable[[], Coroutine[Any, Any, None]]
 
 
 class OwnerBot:
@@ -126,7 +125,7 @@ class OwnerBot:
             if courtesy:
                 self._tasks.create_task(courtesy())
 
-    async def _guarded(self, tx: Tx, arrival: Arrival) -> Courtesy | None:
+    async def _guarded(self, tx: Tx, arrival: Arrival) -> Worker | None:
         try:
             async with tx.attempt():
                 return await self._handle(tx, parse(arrival.raw))
@@ -135,7 +134,7 @@ class OwnerBot:
             await outbox.notify(tx, OWNER, NOT_HANDLED)
             return None
 
-    async def _handle(self, tx: Tx, update: Written | Tapped | Other) -> Courtesy | None:
+    async def _handle(self, tx: Tx, update: Written | Tapped | Other) -> Worker | None:
         """Returns what to show at once, which need not survive a crash."""
         if isinstance(update, Other):
             if handler := self._updates.get(update.kind):
@@ -156,7 +155,7 @@ class OwnerBot:
             return lambda: self._line.answer_tap(update.query_id, words.say(answer) if answer else "")
         return await self._written(tx, visit, update)
 
-    async def _written(self, tx: Tx, visit: Visit, written: Written) -> Courtesy | None:
+    async def _written(self, tx: Tx, visit: Visit, written: Written) -> Worker | None:
         message = message_of(written, visit.address)
         if written.had_secret:
             await outbox.notify(tx, visit.address, SECRET_STRUCK)

@@ -69,7 +69,6 @@ class Tapped:
     sender: Sender
     chat: int
     thread: int | None
-    message_id: int
     query_id: str
     verb: str
     arg: str
@@ -208,7 +207,7 @@ def _struck(value: Any, known: Sequence[str]) -> Any:
 def _tapped(tap: _Tap) -> Tapped:
     verb, _, arg = tap.data.partition(":")
     place = tap.message
-    return Tapped(tap.sender.as_sender(), place.chat.id, place.thread, place.message_id, tap.id, verb, arg)
+    return Tapped(tap.sender.as_sender(), place.chat.id, place.thread, tap.id, verb, arg)
 
 
 def _written(raw: dict[str, Any], *, edited: bool) -> Written | None:

@@ -12,7 +12,6 @@ class Pace:
 
     chat_burst: int = 4
     chat_gap: float = 1
-    group_gap: float = 3
     bot_per_second: int = 30
     progress_gap: float = 3
     first_retry: float = 0.5
@@ -63,7 +62,7 @@ class Pacer:
 
     async def ready(self, chat: int) -> None:
         """Returns when the chat may be written to, and spends nothing."""
-        credit = (self._pace.chat_burst - 1) * self._gap(chat)
+        credit = (self._pace.chat_burst - 1) * self._pace.chat_gap
         while True:
             wait = max(self._rested_at.get(chat, 0) - credit - time.monotonic(), self._holds.left(chat))
             if wait <= 0:
@@ -79,7 +78,7 @@ class Pacer:
                     await asyncio.sleep(self._recent[0] + 1 - time.monotonic())
                 if self._holds.left(chat) <= 0:
                     self._recent.append(now := time.monotonic())
-                    self._rested_at[chat] = max(self._rested_at.get(chat, 0), now) + self._gap(chat)
+                    self._rested_at[chat] = max(self._rested_at.get(chat, 0), now) + self._pace.chat_gap
                     return
 
     def progress_at(self, chat: int) -> float:
@@ -93,6 +92,3 @@ class Pacer:
         now = time.monotonic()
         self._rested_at = {chat: at for chat, at in self._rested_at.items() if at > now}
         self._progress_at = {chat: at for chat, at in self._progress_at.items() if at > now}
-
-    def _gap(self, chat: int) -> float:
-        return self._pace.group_gap if chat < 0 else self._pace.chat_gap

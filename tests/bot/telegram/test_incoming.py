@@ -77,7 +77,7 @@ def test_a_tap_names_who_tapped(bot, chat):
     markup = {"inline_keyboard": [[{"text": "Next", "callback_data": "page:tasks:2"}]]}
     card = chat.add(from_bot=True, markup=markup, thread=5)
     query = chat.press(card, "Next", by=bot.chat(7, "Eve", "ru"))
-    assert last(bot) == Tapped(Sender(7, "Eve", "ru"), 42, 5, card.id, query, "page", "tasks:2")
+    assert last(bot) == Tapped(Sender(7, "Eve", "ru"), 42, 5, query, "page", "tasks:2")
 
 
 FIELDS = st.sampled_from(
