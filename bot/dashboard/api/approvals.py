@@ -8,7 +8,6 @@ from bot.dashboard.api.bodies import Name, Prose
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing
 from bot.dashboard.errors import blaming
 from storage.record import Strict
-from storage.secrets import redact
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
 
@@ -30,5 +29,5 @@ async def decide_approval(me: Me, approval: Id, verdict: Verdict) -> Option:
     """An approval is decided once. A second try, or one that is out of date, gets 409."""
     with blaming("comment"):
         async with me.db.transaction() as tx:
-            made = await decide(tx, me.person, approval, verdict.choice, redact(verdict.comment))
+            made = await decide(tx, me.person, approval, verdict.choice, verdict.comment)
     return option(me.words, made)

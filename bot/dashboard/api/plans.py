@@ -21,7 +21,6 @@ from storage.backlog import BacklogNote, Stage
 from storage.backlog import Search as NoteSearch
 from storage.record import Strict
 from storage.reports import Depth, Focus, Subject
-from storage.secrets import redact
 
 router = APIRouter(tags=["reports, schedules and backlog"])
 
@@ -61,7 +60,7 @@ async def list_reports(
 @router.post("/reports", status_code=202)
 async def order_report(me: Me, asked: Inquiry) -> ReportView:
     """Starts an analysis. This spends money."""
-    subject = Subject(project_id=asked.project, focus=asked.focus, depth=asked.depth, question=redact(asked.question))
+    subject = Subject(project_id=asked.project, focus=asked.focus, depth=asked.depth, question=asked.question)
     with blaming("question"):
         async with me.db.transaction() as tx:
             report = await orders.analyse(tx, me.person, subject)
@@ -132,7 +131,7 @@ async def list_notes(
 async def add_note(me: Me, new: NewNote) -> BacklogNote:
     with blaming("text"):
         async with me.db.transaction() as tx:
-            return await backlog.add_note(tx, me.person, new.project, redact(new.text), new.tags)
+            return await backlog.add_note(tx, me.person, new.project, new.text, new.tags)
 
 
 @router.patch("/backlog/{note}")

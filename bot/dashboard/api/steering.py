@@ -12,7 +12,6 @@ from bot.dashboard.api.bodies import Name, Prose, Said
 from bot.dashboard.caller import Me
 from bot.dashboard.errors import blaming
 from storage.record import Strict
-from storage.secrets import redact
 from storage.steps import Effort, Model
 from storage.tasks import Priority
 
@@ -49,7 +48,7 @@ class Need(Strict):
 async def say(me: Me, task: str, word: Word) -> TaskAnswer:
     """Words ask for changes or answer a question. They approve nothing."""
     async with me.db.transaction() as tx:
-        await steering.say(tx, me.office.rosters, me.person, task, redact(word.text))
+        await steering.say(tx, me.office.rosters, me.person, task, word.text)
     return await task_answer(me, task)
 
 
@@ -66,7 +65,7 @@ async def run(me: Me, task: str, start: Start | None = None) -> TaskAnswer:
 @router.post("/retry")
 async def retry(me: Me, task: str, again: Again | None = None) -> TaskAnswer:
     async with me.db.transaction() as tx:
-        await steering.retry(tx, me.person, task, redact(again.comment) if again else "")
+        await steering.retry(tx, me.person, task, again.comment if again else "")
     return await task_answer(me, task)
 
 

@@ -16,7 +16,6 @@ from bot.dashboard.files import download
 from storage.documents import safe_name
 from storage.phrases import NotFound
 from storage.record import Strict
-from storage.secrets import redact
 from storage.tasks import Priority, Source
 
 router = APIRouter(prefix="/tasks", tags=["tasks"])
@@ -60,7 +59,7 @@ async def list_tasks(
 async def create_task(me: Me, order: Order) -> TaskAnswer:
     """Unless it is a draft, it starts at once and spends money."""
     more = {"priority": order.priority, "review_plan": order.review_plan}
-    new = written_task(order.project, redact(order.brief), redact(order.title), **more)
+    new = written_task(order.project, order.brief, order.title, **more)
     with blaming("needs", NotFound):
         async with me.db.transaction() as tx:
             task = await open_task(tx, me.person, new, needs=order.needs, draft=order.draft)
