@@ -103,7 +103,7 @@ class CodeGuide:
         project = await projects.get(self._db, question.project_id)
         with self.drafts.writing(question.address) as draft:
             async with look_at(self._office, project, f"question-{question.id}", *question.attachments) as site:
-                base = await site.repository.base_tip(project.branch, fetch=False)
+                base = await site.repository.tip(project.branch)
                 job = await reading(site, base, await self._job(question, project))
                 outcome = await self._runner.run(job, Charge(question.holder, project.id), draft.listen)
         if outcome.answer is None or not outcome.answer.reply.strip():

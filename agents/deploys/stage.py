@@ -19,7 +19,7 @@ async def merged_site(office: Office, project: Project, purpose: str) -> Site:
 
 async def stage(site: Site, name: str, commit: str, log: Path) -> Path:
     """Safe to repeat. Setup stays in the sandbox wherever there is one."""
-    await site.repository.fetch_large_files(site.project.branch, commit)
+    await site.upstream.fetch_large_files(commit)
     if site.project.settings.setup and site.policy.enforced and await sandbox_problem():
         site = replace(site, policy=replace(site.policy, enforced=False))
     worktree, failed = await site.stage(name, commit, log)

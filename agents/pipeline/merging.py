@@ -105,7 +105,7 @@ class Merger:
         refusal = None
         if site.project.settings.landing == "push":
             try:
-                await site.repository.push(site.project.branch, check.commit)
+                await site.upstream.push(check.commit)
             except KinError as error:
                 refusal = phrase("{task} is merged here, but was not pushed. {cause}", task=task.id, cause=error.phrase)
         async with self._db.transaction() as tx:

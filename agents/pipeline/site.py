@@ -12,6 +12,7 @@ from agents.process.sandbox import sandbox_problem
 from agents.runner import Parked
 from agents.workspace.repository import Repository
 from agents.workspace.setup import prepare
+from agents.workspace.upstream import Upstream
 from agents.workspace.worktree import Worktree
 from storage import approvals, projects, waits
 from storage.approvals import Choice, Proposal
@@ -38,11 +39,15 @@ class Site:
     repository: Repository
     policy: Policy
 
+    @property
+    def upstream(self) -> Upstream:
+        return Upstream(self.repository, self.project.branch)
+
     async def base(self) -> str:
         """Where work starts and lands. A pull request must not carry the owner's unpushed commits."""
         if self.project.settings.landing == "pull_request":
-            return await self.repository.published_tip(self.project.branch)
-        return await self.repository.base_tip(self.project.branch, fetch=True)
+            return await self.upstream.published_tip()
+        return await self.upstream.newest_tip()
 
     def worktree(self, name: str) -> Worktree:
         return Worktree(self.repository, worktrees_of(self.home, self.name) / name)

@@ -18,18 +18,7 @@ _KNOWN = (
 )
 _NAMED_BIN = re.compile(r"(?<![\w.$}-])(~?/(?:[^\s'\";&|:]+/)?bin)/")
 _CREDENTIALS = (
-    *(
-        ".ssh",
-        ".gnupg",
-        ".aws",
-        ".azure",
-        ".kube",
-        ".claude",
-        ".netrc",
-        ".npmrc",
-        ".pypirc",
-        ".password-store",
-    ),
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".claude", ".netrc", ".npmrc", ".pypirc", ".password-store"),
     *(".config/gh", ".config/gcloud", ".config/git", ".docker/config.json", ".cargo/credentials.toml"),
     *(".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".composer/auth.json"),
     *(".config/composer/auth.json", ".local/share/keyrings", ".local/share/uv/credentials"),

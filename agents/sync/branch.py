@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agents.process.git import GitError
 from agents.sync.shapes import Pull
 from agents.workspace.repository import Combined, Repository
+from agents.workspace.upstream import Upstream
 from storage.checks import Check
 
 
@@ -17,7 +18,7 @@ class Branch:
     async def tip(self) -> str | None:
         """None while the remote has no such branch."""
         try:
-            return await self._fetch(f"refs/heads/{self.name}")
+            return await self._upstream.fetch(f"refs/heads/{self.name}")
         except GitError as error:
             if "couldn't find remote ref" in str(error):
                 return None
@@ -45,18 +46,18 @@ class Branch:
         return await self.repository.combine(tip, ours)
 
     async def push(self, commit: str) -> None:
-        await self.repository.push(self.base, commit, to=self.name)
+        await self._upstream.push(commit, to=self.name)
 
     async def as_one_commit(self, pull: Pull, started_on: str) -> str:
         """All that a merged pull request changed, whether the forge merged, squashed or rebased it."""
-        await self._fetch(f"refs/heads/{self.base}")
-        head, merged = await self._fetch(f"refs/pull/{pull.number}/head"), pull.merge_commit_sha
+        await self._upstream.fetch(f"refs/heads/{self.base}")
+        head, merged = await self._upstream.fetch(f"refs/pull/{pull.number}/head"), pull.merge_commit_sha
         if await self.repository.contains(head, merged):
             before = pull.merge_base or started_on
         else:
             before = await self.repository.ancestor(head, f"{merged}^") or started_on
         return await self.repository.squash(head, before, f"Pull request {pull.number}")
 
-    async def _fetch(self, ref: str) -> str:
-        remote, _ = await self.repository.remote(self.base)
-        return await self.repository.fetch(remote, ref)
+    @property
+    def _upstream(self) -> Upstream:
+        return Upstream(self.repository, self.base)

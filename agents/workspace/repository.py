@@ -1,22 +1,17 @@
 """The owner's repository: reading it, and making commits in it without touching any checkout."""
 
-import contextlib
-import hashlib
 import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from agents.process.git import Git, GitError, has_lfs
+from agents.process.git import Git, GitError
 from agents.workspace import differences
 from agents.workspace.advance import Advance, fast_forward
 from storage.checks import ChangedFile
 from storage.phrases import KinError
 from storage.record import Record
 
-FETCH_SECONDS = 20
-PUSH_SECONDS = 300
-DOWNLOAD_SECONDS = 1800
 READ_BYTES = 20 * 1024 * 1024
 
 
@@ -49,15 +44,16 @@ class Repository:
         return Git(self.root, await self.git_dir())
 
     async def tip(self, branch: str) -> str:
-        if commit := await self._ref(f"refs/heads/{branch}"):
+        if commit := await self.ref(f"refs/heads/{branch}"):
             return commit
         raise KinError("{path} has no branch {branch}.", path=self.root, branch=branch)
 
-    async def base_tip(self, branch: str, *, fetch: bool) -> str:
-        """Where new work starts: the upstream's tip if the branch is only behind it, else the branch's."""
-        remote = await self._fetch(branch) if fetch else None
-        local = await self.tip(branch)
-        return remote if remote and await self.contains(remote, local) else local
+    async def ref(self, name: str) -> str | None:
+        git = await self.git()
+        found = await git.run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))
+        if found.code and "not a valid ref" not in found.complaint:
+            raise git.failure("show-ref", found.complaint)
+        return found.text or None
 
     async def contains(self, tip: str, commit: str) -> bool:
         if tip == commit:
@@ -176,76 +172,6 @@ class Repository:
             if await self.tip(branch) == tip:
                 raise
             return await self.advance(branch, commit)
-
-    async def push(self, branch: str, commit: str, *, to: str | None = None) -> None:
-        """To the branch `to`, or the one of the same name, on its upstream's remote or on origin. Never forced."""
-        git = await self.git()
-        remote, _ = await self.remote(branch)
-        if any((await self.git_dir()).glob("lfs/objects/*")):  # Git LFS would upload from a hook.
-            await git.remote("lfs", "push", "--", remote, commit, seconds=PUSH_SECONDS)
-        options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-        await git.remote("push", *options, "--", remote, f"{commit}:refs/heads/{to or branch}", seconds=PUSH_SECONDS)
-
-    async def remote(self, branch: str) -> tuple[str, str]:
-        """The name and address of the remote that the branch is published on."""
-        config = await (await self.git()).config()
-        name = _upstream_remote(config, branch) or "origin"
-        if url := config.get(f"remote.{name}.url"):
-            return name, url
-        raise KinError("{path} has no remote {remote} to push to.", path=self.root, remote=name)
-
-    async def published_tip(self, branch: str) -> str:
-        """The branch as its remote has it, or last had it if the remote is out of reach. Never a local commit."""
-        remote, _ = await self.remote(branch)
-        try:
-            return await self.fetch(remote, f"refs/heads/{branch}")
-        except GitError:
-            for known in (_copy_of(remote, f"refs/heads/{branch}"), f"refs/remotes/{remote}/{branch}"):
-                if commit := await self._ref(known):
-                    return commit
-            raise
-
-    async def fetch(self, remote: str, theirs: str) -> str:
-        """The commit of a remote's ref. It goes in Kin's own ref, so the owner's stay as they are."""
-        git, ours = await self.git(), _copy_of(remote, theirs)
-        options = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
-        await git.remote("fetch", *options, "--refmap=", "--", remote, f"+{theirs}:{ours}", seconds=FETCH_SECONDS)
-        return await git("rev-parse", "--verify", ours)
-
-    async def fetch_large_files(self, branch: str, commit: str) -> None:
-        """A worktree gets only the Git LFS files that are here already, and pointers in place of the rest."""
-        git = replace(await self.git(), env={"GIT_LITERAL_PATHSPECS": "0"})
-        config = await git.config()
-        remote = _upstream_remote(config, branch) or "origin"
-        if not has_lfs(config) or f"remote.{remote}.url" not in config:
-            return
-        if not (await git.run("grep", "-q", "filter=lfs", commit, "--", "*.gitattributes", accept=(0, 1))).code:
-            await git.remote("lfs", "fetch", "--", remote, commit, seconds=DOWNLOAD_SECONDS)
-
-    async def _ref(self, name: str) -> str | None:
-        found = await (await self.git()).run("show-ref", "--verify", "--hash", name, accept=(0, 1, 128))
-        if found.code and "not a valid ref" not in found.complaint:
-            raise (await self.git()).failure("show-ref", found.complaint)
-        return found.text or None
-
-    async def _fetch(self, branch: str) -> str | None:
-        """The upstream's tip as last seen."""
-        config = await (await self.git()).config()
-        remote, theirs = _upstream_remote(config, branch), config.get(f"branch.{branch}.merge")
-        if not remote or not theirs:
-            return None
-        with contextlib.suppress(GitError):
-            return await self.fetch(remote, theirs)
-        return await self._ref(_copy_of(remote, theirs))
-
-
-def _copy_of(remote: str, theirs: str) -> str:
-    return "refs/kin/upstream/" + hashlib.sha256(os.fsencode(f"{remote} {theirs}")).hexdigest()[:16]
-
-
-def _upstream_remote(config: dict[str, str], branch: str) -> str | None:
-    remote = config.get(f"branch.{branch}.remote")
-    return None if remote == "." else remote
 
 
 async def _merge(git: Git, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:

@@ -69,12 +69,13 @@ async def connect(
     from agents.sync.address import forge_address
     from agents.sync.joining import join
     from agents.workspace.repository import Repository
+    from agents.workspace.upstream import Upstream
     from storage import projects
 
     async with database() as db:
         found, remote = await projects.get(db, project), ""
         with suppress(KinError):
-            _, remote = await Repository(found.path).remote(found.branch)
+            _, remote = await Upstream(Repository(found.path), found.branch).remote()
         if (known := found.settings.forge) and not url:
             url, repository, kind = known.url, repository or known.repository, kind or known.kind
         wanted = issues if issues is not None else not known or known.issues

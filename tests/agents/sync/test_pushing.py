@@ -37,6 +37,7 @@ async def test_work_begun_on_unpushed_commits_does_not_become_a_pull_request(com
     await company.set("landing", "pull_request")
 
     await company.owner.tap(card, "Merge")
+    await company.owner.tap(await company.owner.sees(button="Open pull request"), "Open pull request")
     await company.owner.sees("a pull request would publish them", button="Retry")
     assert git(remote, "rev-list", "--count", "--all") == "1"
 

@@ -9,6 +9,7 @@ import pytest
 from agents.process.git import GitError
 from agents.workspace.adoption import clone, find_repository, init
 from agents.workspace.repository import Combined, Repository
+from agents.workspace.upstream import Upstream
 from storage.checks import ChangedFile
 from storage.phrases import KinError
 from tests.repos import commit_files, git, make_repo, write_files
@@ -118,20 +119,20 @@ async def test_the_upstream_is_followed_and_never_forced(root, tmp_path):
     git(tmp_path, "clone", "-q", "--bare", root, "remote.git")
     await clone(str(tmp_path / "remote.git"), tmp_path / "mine")
     mine = Repository(tmp_path / "mine")
-    start, ahead = await mine.tip("main"), commit_files(root, {"c": "1"})
+    upstream, start, ahead = Upstream(mine, "main"), await mine.tip("main"), commit_files(root, {"c": "1"})
     git(root, "push", "-q", tmp_path / "remote.git", "main")
-    assert [await mine.base_tip("main", fetch=fetch) for fetch in (False, True)] == [start, ahead]
+    assert (await upstream.newest_tip(), await mine.tip("main")) == (ahead, start)
     diverged = commit_files(mine.root, {"d": "1"})
-    assert await mine.base_tip("main", fetch=True) == diverged
+    assert await upstream.newest_tip() == diverged
     with pytest.raises(GitError, match="rejected"):
-        await mine.push("main", diverged)
+        await upstream.push(diverged)
     both = (await mine.combine(diverged, ahead)).commit
-    await mine.push("main", both)
+    await upstream.push(both)
     assert git(tmp_path / "remote.git", "rev-parse", "main") == both
     shutil.rmtree(tmp_path / "remote.git")
-    assert await mine.base_tip("main", fetch=True) == diverged
+    assert await upstream.newest_tip() == diverged
     with pytest.raises(KinError, match="no remote origin"):
-        await Repository(root).push("main", ahead)
+        await Upstream(Repository(root), "main").push(ahead)
 
 
 async def test_a_new_repository_leaves_out_env_files(tmp_path):
