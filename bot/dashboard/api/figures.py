@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from agents.costs import CostReport, cost_report
 from agents.limits import LimitsView, limits_view
 from agents.quality import QualityReport, quality_report
-from bot.dashboard.caller import Me
+from bot.dashboard.caller import Caller, Me
 from bot.dashboard.errors import blaming
 from bot.dashboard.files import spreadsheet
 
@@ -16,17 +16,22 @@ router = APIRouter(tags=["figures"])
 Period = Annotated[str, Query(max_length=60, examples=["today", "7d", "month", "all", "2026-03-01..2026-03-15"])]
 
 
-@router.get("/cost")
-async def read_cost(me: Me, period: Period = "7d", project: str | None = None) -> CostReport:
+async def cost_of(me: Caller, period: str, project: str | None) -> CostReport:
     with blaming("period"):
         return await cost_report(me.db, me.person, me.zone, period, project)
+
+
+@router.get("/cost", response_model=CostReport)
+async def read_cost(me: Me, period: Period = "7d", project: str | None = None) -> Response:
+    # It holds nobody's words, so its years of days need not be searched for secrets.
+    return Response((await cost_of(me, period, project)).model_dump_json(), media_type="application/json")
 
 
 @router.get("/cost.csv", response_class=Response)
 async def export_cost(
     me: Me, by: Literal["project", "role", "model", "day"] = "day", period: Period = "7d", project: str | None = None
 ) -> Response:
-    report, name = await read_cost(me, period, project), f"kin-cost-by-{by}.csv"
+    report, name = await cost_of(me, period, project), f"kin-cost-by-{by}.csv"
     if by == "day":
         return spreadsheet(name, [("day", "usd"), *((one.day, round(one.usd, 6)) for one in report.by_day)])
     shares = {"project": report.by_project, "role": report.by_role, "model": report.by_model}[by]

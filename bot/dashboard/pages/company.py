@@ -11,7 +11,7 @@ from agents.support import views as support
 from agents.teammates import audit_log
 from agents.views import portfolio, task_page
 from bot.cards.account import account_text
-from bot.dashboard.api.figures import read_cost, read_quality
+from bot.dashboard.api.figures import cost_of, read_quality
 from bot.dashboard.caller import Id, Me, Offset, Search
 from bot.dashboard.cards import conversation, grounds
 from bot.dashboard.pages.render import ROWS, ThisPage
@@ -51,7 +51,7 @@ async def show_tasks(page: ThisPage, me: Me, status: str = "", q: Search = "", o
 
 @router.get("/costs")
 async def show_costs(page: ThisPage, me: Me, period: str = "30d", project: str = "") -> Response:
-    return await page.show("costs.html", report=await read_cost(me, period, project), period=period)
+    return await page.show("costs.html", report=await cost_of(me, period, project), period=period)
 
 
 @router.get("/quality")
