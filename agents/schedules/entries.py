@@ -9,6 +9,7 @@ from agents.team.roles import Line, Model, Name
 from storage.phrases import KinError
 from storage.reports import Focus
 from storage.schedules import Act, Spec
+from storage.secrets import redact
 from storage.yamlfile import explain
 
 _OTHER_NAMES = {"prompt": "text", "question": "text", "brief": "text"}
@@ -20,8 +21,8 @@ class Entry(Spec):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
 
     cron: Annotated[str, AfterValidator(valid_cron)]
-    title: Annotated[str, Field(max_length=120)] = ""
-    text: Annotated[str, Field(max_length=10_000)] = ""
+    title: Annotated[str, Field(max_length=120), AfterValidator(redact)] = ""
+    text: Annotated[str, Field(max_length=10_000), AfterValidator(redact)] = ""
     model: Model | None = None
 
     @model_validator(mode="before")

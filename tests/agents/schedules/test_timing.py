@@ -177,3 +177,8 @@ async def test_asking_for_an_analysis_that_a_timer_started_takes_it_out_of_the_b
     assert (report.id, report.background, await waits.holders(tx)) == (1, False, set())
     with pytest.raises(KinError, match="already under way"):
         await orders.analyse(tx, LOCAL, orders.subject_of("shop", "security"))
+
+
+def test_a_key_in_a_schedule_is_struck_out():
+    spec = valid_spec(cron="@daily", action="task", title="Try sk-ant-0123456789", text="Use sk-ant-0123456789")
+    assert (spec.title, spec.text) == ("Try [secret]", "Use [secret]")
