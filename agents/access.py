@@ -5,12 +5,12 @@ import secrets
 from agents.rights import Right, may, require
 from storage import events, keys, people
 from storage.db import Reader, Tx
+from storage.durations import DAY
 from storage.keys import Key, Kind
 from storage.people import Person
 from storage.phrases import KinError, NotFound
 from storage.record import Record
 
-DAY = 24 * 3600
 LINK_MINUTES = 10
 BROWSER_SECONDS = 30 * DAY
 MINI_APP_SECONDS = DAY / 2

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from agents.reading import check_page, id_for, readable_task, scope
 from agents.rights import Right, require
-from agents.views import check_page, id_for, scope
 from storage import activity, documents, events, runs, tasks
 from storage.db import Reader
 from storage.events import Event
@@ -15,7 +15,6 @@ from storage.phrases import NotFound
 from storage.record import Record
 from storage.runs import Run
 from storage.secrets import Secrets, redact, redact_json
-from storage.tasks import Task
 
 TAIL_BYTES = 6000
 LOG_BYTES = 2**20
@@ -104,12 +103,6 @@ async def document_file(db: Reader, home: Home, person: Person, task_id: str, na
         if document.name == name and (path := documents.path(home, document)).is_file():
             return path
     raise NotFound("There is no document {name}.", name=name)
-
-
-async def readable_task(db: Reader, person: Person, task_id: str) -> Task:
-    task = await tasks.get(db, task_id)
-    require(person, Right.READ, task.project_id)
-    return task
 
 
 async def _shown(db: Reader, home: Home, person: Person, found: Iterable[Event]) -> list[Event]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from agents.reading import check_page, scope
 from agents.rights import Right, require
-from agents.views import check_page, scope
 from storage import backlog, events, outbox, projects, tasks
 from storage.backlog import BacklogNote, Search, Stage
 from storage.db import Reader, Tx

@@ -13,10 +13,11 @@ from agents.failures import explained
 from agents.intake import KEPT
 from agents.office import Office
 from agents.rights import Right, require
-from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.runner import Parked, Runner, why_no_answer
 from agents.stopping import stopper
 from agents.team import briefing
 from agents.team.roles import ContextRule
+from agents.upkeep.parking import Charge
 from agents.workers import Jobs, Worker, keep_running
 from storage import code_questions, messages, outbox, projects, waits
 from storage.code_questions import CodeQuestion, NewQuestion

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from agents.views import scope
+from agents.reading import scope
 from storage import costs
 from storage.costs import Spending
 from storage.db import Reader
@@ -16,7 +16,7 @@ from storage.record import Record
 from storage.scopes import Scope
 
 MOST_DAYS = 3660
-DAY = timedelta(days=1)
+ONE_DAY = timedelta(days=1)
 _LAST = re.compile(r"([1-9]\d{0,4}) ?([hdw])")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24}
 
@@ -107,9 +107,9 @@ def _bounds(period: str, now: datetime) -> tuple[datetime, datetime]:
     named = {
         "week": "7d",
         "today": f"{today}",
-        "yesterday": f"{today - DAY}",
+        "yesterday": f"{today - ONE_DAY}",
         "month": f"{today:%Y-%m}",
-        "last-month": f"{today.replace(day=1) - DAY:%Y-%m}",
+        "last-month": f"{today.replace(day=1) - ONE_DAY:%Y-%m}",
         "year": f"{today.year}-01..{today}",
     }
     period = named.get(period.replace(" ", "-"), period)
@@ -123,9 +123,9 @@ def _dates(written: str) -> tuple[date, date]:
     """The first day of a day or a month, and the first after it."""
     if re.fullmatch(r"\d{4}-\d\d", written := written.strip()):
         first = date.fromisoformat(f"{written}-01")
-        return first, (first + DAY * 31).replace(day=1)
+        return first, (first + ONE_DAY * 31).replace(day=1)
     day = date.fromisoformat(written)
-    return day, day + DAY
+    return day, day + ONE_DAY
 
 
 def _midnight(day: date, now: datetime) -> datetime:

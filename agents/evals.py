@@ -11,11 +11,12 @@ from pydantic import TypeAdapter
 from agents.engine.protocol import Event, Job, Spent
 from agents.intake import Intake
 from agents.office import Office
-from agents.runner import Charge, Parked, Runner
+from agents.runner import Parked, Runner
 from agents.support.answers import Category, Screening
 from agents.support.staff import Case, Staff
 from agents.team.briefing import material
 from agents.team.layers import BUILT_IN
+from agents.upkeep.parking import Charge
 from storage import conversations
 from storage.conversations import Author, ClientMessage, Conversation, Fate
 from storage.desks import Desk

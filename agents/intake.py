@@ -16,8 +16,9 @@ from agents.departments import Department
 from agents.engine.protocol import Job
 from agents.engine.schema import compact_schema
 from agents.office import Office
-from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.runner import Parked, Runner, why_no_answer
 from agents.team.briefing import pictures
+from agents.upkeep.parking import Charge
 from agents.workers import Jobs, Worker, keep_running
 from storage import events, messages, outbox, people, waits
 from storage.db import Tx

@@ -4,8 +4,8 @@ from itertools import chain, zip_longest
 
 from pydantic import ValidationError
 
+from agents.reading import check_page, scope
 from agents.rights import Right, may, require
-from agents.views import check_page, scope
 from storage import events, memory, projects
 from storage.db import Reader, Tx
 from storage.memory import Decision, DecisionKind, Link, NewDecision

@@ -6,9 +6,10 @@ from dataclasses import replace
 from agents.engine.protocol import Ending
 from agents.office import Office
 from agents.pipeline.graph import flaw, in_order
-from agents.runner import Charge, Runner, why_no_answer
+from agents.runner import Runner, why_no_answer
 from agents.team import briefing
 from agents.team.roles import ContextRule, Writes
+from agents.upkeep.parking import Charge
 from storage import checks, projects, steps, tasks, waits
 from storage.memory import NewDecision
 from storage.phrases import KinError, Phrase

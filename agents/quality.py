@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from agents.costs import read_period
 from agents.departments import Department
+from agents.reading import scope
 from agents.team.roles import Writes
 from agents.team.roster import Rosters
-from agents.views import scope
 from agents.workers import keep_up
 from storage import quality, state
 from storage.db import Database, Reader

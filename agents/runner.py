@@ -16,8 +16,6 @@ from storage import account, events
 from storage.account import Window
 from storage.phrases import Phrase, phrase
 
-__all__ = ["Charge", "Parked", "Runner", "why_no_answer"]
-
 STAFF_SECONDS = 300
 STAFF_TURNS = 8
 SAID_CHARACTERS = 4000

@@ -2,8 +2,8 @@
 
 from agents.approvals import right_to_decide, show
 from agents.pipeline import lifecycle
+from agents.reading import check_page
 from agents.rights import Right, may, require
-from agents.views import check_page
 from storage import approvals, audit, events, people, projects, tasks, topics
 from storage.audit import Entry
 from storage.db import Reader, Tx

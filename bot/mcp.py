@@ -9,7 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic_core import to_jsonable_python
 
-from agents import memory, views
+from agents import memory, portfolio, task_lists, views
 from agents.approvals import waiting_for
 from agents.pipeline import lifecycle, steering
 from agents.teammates import teammate
@@ -34,18 +34,18 @@ class Tools:
         self._db = db
         self._person_id = person_id
 
-    async def projects(self) -> list[views.ProjectLine]:
+    async def projects(self) -> list[portfolio.ProjectLine]:
         """The projects, with their open tasks and the week's cost."""
         return list((await self.status()).projects)
 
-    async def status(self) -> views.Portfolio:
+    async def status(self) -> portfolio.Portfolio:
         """What waits for a decision, and what each project is doing."""
-        return await views.portfolio(self._db, await self._person())
+        return await portfolio.portfolio(self._db, await self._person())
 
-    async def tasks(self, project: str = "", query: str = "", limit: int = 20, offset: int = 0) -> views.TaskPage:
+    async def tasks(self, project: str = "", query: str = "", limit: int = 20, offset: int = 0) -> task_lists.TaskPage:
         """Tasks, newest first, or those whose brief or transcript matches `query`."""
         person = await self._person()
-        return await views.task_page(self._db, person, project=project, query=query, limit=limit, offset=offset)
+        return await task_lists.task_page(self._db, person, project=project, query=query, limit=limit, offset=offset)
 
     async def task(self, task_id: str) -> views.TaskView:
         """One task, such as SHOP-4, with its steps, gates and cost."""

@@ -3,10 +3,9 @@
 from storage.db import Reader
 from storage.record import Record
 from storage.scopes import Scope, within
-from storage.tasks import ENDED, Source, Status
+from storage.tasks import OPEN, Source, Status
 
-_OPEN = "status IN (SELECT value FROM json_each(?2))"
-_OPEN_STATUSES = tuple(status for status in Status if status not in ENDED)
+_IS_OPEN = "status IN (SELECT value FROM json_each(?2))"
 
 
 class Glance(Record):
@@ -24,17 +23,15 @@ async def tasks_that_matter(
     sql = f"""
     WITH named AS (SELECT value FROM json_each(?3))
     SELECT id, title, status, source, EXISTS (SELECT 1 FROM waits WHERE task_id = tasks.id) AS waiting FROM tasks
-    WHERE {within(visible)} AND ({_OPEN} OR id IN named
+    WHERE {within(visible)} AND ({_IS_OPEN} OR id IN named
         OR id IN (SELECT id FROM tasks WHERE finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 5))
-    ORDER BY id IN named DESC, {_OPEN} DESC, coalesce(project_id = ?4, 0) DESC,
+    ORDER BY id IN named DESC, {_IS_OPEN} DESC, coalesce(project_id = ?4, 0) DESC,
         CASE WHEN status IN ('ready', 'failed', 'plan_review') THEN 0 WHEN status = 'draft' THEN 3
              WHEN status = 'queued' THEN 2 ELSE 1 END,
         priority DESC, created_at DESC
     LIMIT ?5"""
-    return await db.all(Glance, sql, visible, _OPEN_STATUSES, named, project_id, limit)
+    return await db.all(Glance, sql, visible, OPEN, named, project_id, limit)
 
 
 async def open_count(db: Reader, visible: Scope) -> int:
-    return int(
-        await db.value(f"SELECT count(*) FROM tasks WHERE {within(visible)} AND {_OPEN}", visible, _OPEN_STATUSES)
-    )
+    return int(await db.value(f"SELECT count(*) FROM tasks WHERE {within(visible)} AND {_IS_OPEN}", visible, OPEN))

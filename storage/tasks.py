@@ -34,6 +34,7 @@ class Status(StrEnum):
 
 
 ENDED = (Status.DONE, Status.CANCELLED)
+OPEN = tuple(status for status in Status if status not in ENDED)
 WORKING = (Status.PLANNING, Status.QUEUED, Status.RUNNING, Status.CHECKING, Status.MERGING)
 
 

@@ -10,9 +10,10 @@ from agents.checkouts import look_at, reading
 from agents.engine.protocol import CLAUDE, WEB_TOOLS, Acted, Ending, Event, Job, Outcome, Said, Spent
 from agents.office import Office
 from agents.pipeline.site import Site
-from agents.runner import Charge, Runner, why_no_answer
+from agents.runner import Runner, why_no_answer
 from agents.team import briefing
 from agents.team.roles import ContextRule
+from agents.upkeep.parking import Charge
 from storage import projects, reports
 from storage.db import Reader
 from storage.phrases import KinError, phrase

@@ -1,7 +1,7 @@
 """What a person may see of reports."""
 
+from agents.reading import check_page, scope
 from agents.rights import Right, require
-from agents.views import check_page, scope
 from storage import reports
 from storage.db import Reader
 from storage.people import Person

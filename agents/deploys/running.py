@@ -13,7 +13,8 @@ from agents.office import Office
 from agents.pipeline.evidence import trouble
 from agents.pipeline.lifecycle import Overtaken
 from agents.pipeline.site import Site
-from agents.process.command import Finished, run_trusted
+from agents.process.command import run_trusted
+from agents.process.program import Finished
 from storage import deploys
 from storage.db import Reader
 from storage.deploys import APPROVED, UNDER_WAY, Deploy, State

@@ -1,7 +1,7 @@
 """What a person may see of deploys."""
 
+from agents.reading import check_page, scope
 from agents.rights import Right, may, require
-from agents.views import check_page, scope
 from storage import deploys, shipments
 from storage.db import Reader
 from storage.deploys import Deploy, State

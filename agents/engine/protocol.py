@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from agents.process.policy import Policy
+from storage.steps import Grant
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -127,21 +128,14 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True)
-class Access:
-    """More than the policy gives, which only the owner can grant."""
-
-    kind: Literal["host", "path"]
-    target: str
-
-
-@dataclass(frozen=True)
 class Outcome(Generic[A]):
     ending: Ending
     answer: A | None = None
     detail: str = ""
     """The prose, or the provider's or process's own error text."""
     resets_at: float | None = None
-    access: Access | None = None
+    access: Grant | None = None
+    """More than the policy gives, which only the owner can grant."""
 
 
 @dataclass(frozen=True)

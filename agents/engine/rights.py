@@ -13,8 +13,9 @@ from claude_agent_sdk.types import HookJSONOutput, PreToolUseHookSpecificOutput
 
 from agents.engine.addresses import is_public
 from agents.engine.place import Place
-from agents.engine.protocol import Access, Job
+from agents.engine.protocol import Job
 from agents.process.policy import Policy, Right
+from storage.steps import Grant
 
 NETWORK_REQUEST = "SandboxNetworkAccess"
 ESCAPING_PATTERN = re.compile(r"(^|[{,])[/~]|\.\.")
@@ -26,7 +27,7 @@ class Refused(Exception):
 
 class Rights:
     def __init__(self, job: Job[Any], place: Place) -> None:
-        self.access: Access | None = None
+        self.access: Grant | None = None
         self.denied = asyncio.Event()
         """Set when a command needed `access`."""
         self._place = place
@@ -40,7 +41,7 @@ class Rights:
         self, tool: str, arguments: dict[str, Any], _: object
     ) -> PermissionResultAllow | PermissionResultDeny:
         if tool == NETWORK_REQUEST:
-            self.access = self.access or Access("host", arguments["host"])
+            self.access = self.access or Grant(kind="host", target=arguments["host"])
             self.denied.set()
             return PermissionResultDeny(message="The owner has been asked about this host.")
         try:

@@ -17,8 +17,9 @@ from agents.onboarding.trial import Survey, one_line, tidy_modules
 from agents.pipeline import lifecycle
 from agents.projects import MAX_ID_LENGTH, add_project, suggest_id
 from agents.rights import Right, require
-from agents.runner import Charge, Runner, why_no_answer
+from agents.runner import Runner, why_no_answer
 from agents.team import briefing
+from agents.upkeep.parking import Charge
 from agents.workspace.adoption import init
 from agents.workspace.litter import delete
 from agents.workspace.repository import Repository

@@ -11,9 +11,10 @@ from agents.onboarding.taking_on import filled
 from agents.pipeline.gates import run_gates, services
 from agents.pipeline.site import Site
 from agents.process.sandbox import sandbox_problem
-from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.runner import Parked, Runner, why_no_answer
 from agents.settings import PROSE
 from agents.team.briefing import material
+from agents.upkeep.parking import Charge
 from storage.memory import Module
 from storage.onboardings import Draft, Onboarding
 from storage.phrases import KinError, Phrase, phrase

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from agents.process.command import Finished
+from agents.process.program import Finished
 from storage.checks import ChangedFile
 from storage.phrases import KinError, Phrase, phrase
 from storage.secrets import redact

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agents.pipeline.evidence import excerpt, trouble
 from agents.pipeline.site import Site
-from agents.process.command import Finished, run_command, run_trusted
+from agents.process.command import run_command, run_trusted
+from agents.process.program import Finished
 from storage.checks import GateResult
 from storage.phrases import KinError
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agents.approvals import DISCARD, RETRY, ask_and_wait
 from agents.office import Office
-from agents.process.command import Finished
 from agents.process.policy import Policy
+from agents.process.program import Finished
 from agents.process.sandbox import sandbox_problem
 from agents.runner import Parked
 from agents.workspace.repository import Repository

@@ -10,12 +10,13 @@ from agents.pipeline.graph import before
 from agents.pipeline.site import Site
 from agents.pm import charge_for
 from agents.process.policy import Policy
-from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.runner import Parked, Runner, why_no_answer
 from agents.team import briefing
 from agents.team.engines import on_its_engine
 from agents.team.roles import Role, Writes
 from agents.team.roster import Roster
 from agents.team.tools import Delegation, Toolbox, show_activity
+from agents.upkeep.parking import Charge
 from storage import runs, steps, waits
 from storage.phrases import KinError
 from storage.steps import Report, Step

@@ -18,8 +18,9 @@ from agents.pipeline.rework import reopen
 from agents.pipeline.site import Clearance, Site, bare_policy, task_site
 from agents.pipeline.specialist import Specialist
 from agents.pipeline.step_gates import unmet
-from agents.process.command import Finished, run_command
+from agents.process.command import run_command
 from agents.process.policy import Policy
+from agents.process.program import Finished
 from agents.runner import Runner, why_no_answer
 from agents.team.questions import ask_access, ask_question
 from agents.team.roles import Role, Writes
@@ -29,7 +30,7 @@ from agents.workspace.worktree import Uncommittable, Worktree
 from storage import documents, steps, tasks, waits
 from storage.db import Tx
 from storage.phrases import KinError, Phrase, phrase
-from storage.steps import Grant, Note, Report, Step, StepStatus
+from storage.steps import Note, Report, Step, StepStatus
 from storage.tasks import Status, Task
 
 MAX_CRASHES = 3
@@ -219,7 +220,7 @@ async def _after_run(tx: Tx, task: Task, step: Step, outcome: Outcome[Report]) -
     report, why = outcome.answer, why_no_answer(step.spec.role, outcome)
     asked = any(wait.holder == waits.for_step(step.id) for wait in await waits.of_task(tx, task.id))
     if outcome.access:
-        await ask_access(tx, task, step, Grant(kind=outcome.access.kind, target=outcome.access.target))
+        await ask_access(tx, task, step, outcome.access)
     elif outcome.ending is Ending.PAUSED or asked:
         return
     elif outcome.ending is Ending.LOST_SESSION:

@@ -8,8 +8,6 @@ from agents.process.policy import Policy
 from agents.process.program import Finished, OnLine, run_program
 from agents.process.sandbox import confined
 
-__all__ = ["Finished", "run_argv", "run_command", "run_trusted"]
-
 
 async def run_command(
     command: str,

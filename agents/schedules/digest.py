@@ -4,12 +4,14 @@ import time
 
 from agents.approvals import waiting_for
 from agents.budgets import WARN_AT, BudgetView, budget_view
+from agents.reading import scope
 from agents.rights import Right, may
 from agents.schedules.views import run_view
-from agents.views import TaskLine, scope, task_line
+from agents.views import TaskLine, task_line
 from storage import costs, projects, schedules, task_news, tasks
 from storage.approvals import Approval
 from storage.db import Reader
+from storage.durations import DAY
 from storage.people import Person
 from storage.phrases import Phrase
 from storage.record import Record
@@ -17,7 +19,6 @@ from storage.schedules import Act, Outcome
 from storage.scopes import Scope
 from storage.settings import Settings
 
-DAY = 24 * 3600
 QUIET_DAYS = 14
 
 

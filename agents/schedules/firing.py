@@ -9,9 +9,10 @@ from agents.failures import explained
 from agents.pipeline.lifecycle import open_task
 from agents.rights import Right, require
 from agents.schedules.cron import Due, due
-from agents.schedules.digest import DAY, digest
+from agents.schedules.digest import digest
 from storage import events, outbox, projects, reports, schedules, tasks
 from storage.db import Tx
+from storage.durations import DAY
 from storage.outbox import OWNER
 from storage.people import KIN, Person
 from storage.phrases import KinError, Phrase, phrase

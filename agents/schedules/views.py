@@ -4,9 +4,9 @@ import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from agents.reading import check_page, scope
 from agents.rights import Right, require
 from agents.schedules.cron import upcoming
-from agents.views import check_page, scope
 from storage import reports, schedules, tasks
 from storage.db import Reader
 from storage.people import Person

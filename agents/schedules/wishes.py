@@ -3,10 +3,10 @@
 from enum import StrEnum
 
 from agents.actions import Request
+from agents.reading import scope
 from agents.rights import Right, require
 from agents.schedules import changes
 from agents.schedules.firing import run_now
-from agents.views import scope
 from storage import outbox, schedules
 from storage.db import Tx
 from storage.fulltext import index_text, query_terms

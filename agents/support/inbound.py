@@ -9,6 +9,7 @@ from storage import conversations, desks, events, tickets
 from storage.conversations import Author, Conversation, Fate, Standing
 from storage.db import Tx
 from storage.desks import ClientBot, Desk, Replies
+from storage.durations import DAY, HOUR
 from storage.phrases import Phrase, phrase, verbatim
 from storage.secrets import redact
 from storage.tickets import Stage
@@ -18,7 +19,6 @@ CLIENT_A_MINUTE = 20
 CLIENT_A_DAY = 300
 AGENTS_A_CLIENT_A_DAY = 50
 AGENTS_A_BOT_AN_HOUR = 600
-DAY, HOUR = 86_400, 3600
 VISIT_SECONDS = 6 * HOUR
 BURST_SECONDS = 20
 LONGEST_NAME = 40

@@ -8,8 +8,8 @@ from pathlib import Path
 from storage import conversations
 from storage.conversations import Conversation
 from storage.db import Database, Reader
+from storage.durations import DAY
 
-DAY = 86_400
 LARGEST = 10 * 2**20
 CLIENT_A_DAY = 20 * 2**20
 BOT_A_DAY = 100 * 2**20

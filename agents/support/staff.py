@@ -7,11 +7,12 @@ from typing import Any
 
 from agents.engine.protocol import A, Event, Job, Spent
 from agents.office import Office
-from agents.runner import Charge, Parked, Runner, why_no_answer
+from agents.runner import Parked, Runner, why_no_answer
 from agents.support import leaks, likeness, ticketing
 from agents.support.allowance import NoAnswer, money_left
 from agents.support.answers import Match, NewTicket, Screening, SupportAnswer, Verdict
 from agents.team.briefing import material, pictures
+from agents.upkeep.parking import Charge
 from storage import conversations, desk_traces, desks, tickets, waits
 from storage.conversations import Author, ClientMessage, Conversation, Fate
 from storage.db import Reader

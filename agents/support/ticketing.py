@@ -13,6 +13,7 @@ from storage import conversations, desk_traces, outbox, projects, tasks, tickets
 from storage.approvals import Approval, Choice, Proposal
 from storage.conversations import Conversation, Standing
 from storage.db import Reader, Tx
+from storage.durations import DAY
 from storage.people import KIN, Person
 from storage.phrases import KinError, phrase
 from storage.tasks import NewTask, Source, Status, Task
@@ -142,7 +143,7 @@ async def _put_forward(tx: Tx, task: Task, *, unasked: bool) -> None:
     await lifecycle.record(tx, task, "ticket.filed")
     project = await projects.get(tx, task.project_id or "")
     allowed = unasked and project.settings.autonomy.start_tickets and not project.settings.paused
-    if allowed and await tickets.started_unasked_since(tx, project.id, time.time() - 86_400) < UNASKED_A_DAY:
+    if allowed and await tickets.started_unasked_since(tx, project.id, time.time() - DAY) < UNASKED_A_DAY:
         await lifecycle.record(tx, task, "ticket.started_unasked", KIN)
         await outbox.post(tx, task.address, "ticket_started", task_id=task.id)
         await lifecycle.start(tx, task)

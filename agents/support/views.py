@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from agents.activity import readable_task
 from agents.budgets import midnight
+from agents.reading import check_page, readable_task, scope
 from agents.rights import Right, may, require
 from agents.support import notices
 from agents.support.clients import reachable
-from agents.views import check_page, scope
 from storage import conversations, desk_traces, desks, projects, steps, tickets
 from storage.approvals import Approval
 from storage.conversations import ClientMessage, Conversation

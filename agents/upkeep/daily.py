@@ -9,10 +9,11 @@ from pathlib import Path
 from loguru import logger
 
 from agents.office import Office
-from agents.upkeep.pruning import DAY, prune
+from agents.upkeep.pruning import prune
 from agents.workers import keep_up
 from storage import outbox, projects, tasks, warnings
 from storage.backups import DRAFT_PREFIX, back_up
+from storage.durations import DAY
 from storage.home import Home
 from storage.phrases import KinError, phrase
 from storage.snapshots import keep_newest

@@ -18,9 +18,9 @@ from agents.office import Office
 from agents.pipeline.closing import clear_worktrees
 from storage import inbox, outbox, pruning, runs, schedules, state, tasks
 from storage.db import Database, Tx
+from storage.durations import DAY
 from storage.home import Home
 
-DAY = 86400
 INBOX_DAYS = 7
 MOVES_DAYS = 30
 TASK_LOGS_DAYS = 30

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from agents.process.command import Finished, run_command
+from agents.process.command import run_command
 from agents.process.policy import Policy
+from agents.process.program import Finished
 from agents.workspace.copies import files_to_copy
 from agents.workspace.litter import LITTER, delete
 from agents.workspace.worktree import Worktree

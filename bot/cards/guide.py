@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from agents.portfolio import portfolio
 from agents.rights import Right, may
-from agents.views import portfolio
 from bot.cards.canvas import Canvas
 from bot.cards.card import Card, Style, bold, lines, paragraphs, styled
 from bot.owner.desk import Command

@@ -1,8 +1,9 @@
 """Lists of tasks, projects and settings, and the end of a long inbox."""
 
 from agents.memory import linked_projects
+from agents.portfolio import ProjectLine, portfolio
 from agents.settings import Setting, list_settings, shown
-from agents.views import ProjectLine, portfolio, task_page
+from agents.task_lists import task_page
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Style, Text, bold, joined, lines, paragraphs, styled, text
 from bot.cards.figures import short, task_row, worded

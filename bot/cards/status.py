@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from agents.views import Portfolio, ProjectLine, TaskLine, portfolio
+from agents.portfolio import Portfolio, ProjectLine, portfolio
+from agents.views import TaskLine
 from bot.cards.account import account_lines
 from bot.cards.canvas import Canvas
 from bot.cards.card import Button, Card, Part, Text, bold, joined, lines, paragraphs, rows

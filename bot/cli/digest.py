@@ -19,7 +19,8 @@ async def show_digest(
     as_json: AsJson = False,
 ) -> None:
     """Show what finished, what waits for you, new tickets, spend and quiet projects."""
-    from agents.schedules.digest import DAY, digest
+    from agents.schedules.digest import digest
+    from storage.durations import DAY
 
     async with database() as db:
         news = await digest(db, settings(), LOCAL, project, time.time() - days * DAY)

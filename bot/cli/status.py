@@ -17,7 +17,7 @@ app = typer.Typer()
 async def status(as_json: AsJson = False) -> None:
     """Show what waits for you, and what each project is doing."""
     from agents.budgets import budget_view
-    from agents.views import portfolio
+    from agents.portfolio import portfolio
 
     now = settings()
     async with database() as db:

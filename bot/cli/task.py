@@ -58,7 +58,7 @@ async def list_tasks(
     as_json: AsJson = False,
 ) -> None:
     """List tasks, newest first."""
-    from agents.views import task_page
+    from agents.task_lists import task_page
 
     async with database() as db:
         page = await task_page(db, LOCAL, project=project, status=status, query=query, limit=limit, offset=offset)

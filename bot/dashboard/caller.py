@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Path, Query, Request
 
 from agents.office import Office
-from agents.views import LONGEST_PAGE
+from agents.reading import LONGEST_PAGE
 from bot.dashboard.site import Site
 from bot.locales.words import Words
 from storage import web_chat

@@ -13,6 +13,7 @@ from bot.demo.model import ScriptedModel, answer, tool
 from bot.demo.shop import TEST_COMMAND
 from storage import memory
 from storage.db import Tx
+from storage.durations import DAY
 from storage.memory import Module
 from storage.people import LOCAL
 from storage.project_settings import ProjectSettings
@@ -20,7 +21,6 @@ from storage.project_settings import ProjectSettings
 PROJECT = "booking"
 OVERLAP = "Back-to-back visits are refused as a clash"
 DEPOSITS = "Take a deposit when a visit is booked"
-DAY = 24 * 3600
 
 BUG = "    return one[0] <= other[1] and other[0] <= one[1]\n"
 WRONG_FIX = "    return one[0] < other[0] < one[1]\n"

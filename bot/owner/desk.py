@@ -13,7 +13,7 @@ from agents.conversation import parts
 from agents.intake import NOT_HANDLED, hear
 from agents.office import Office
 from agents.pipeline import lifecycle, steering
-from agents.rights import Right, require
+from agents.reading import readable_task
 from bot.owner import awaited
 from bot.owner.arguments import number
 from storage import approvals, events, messages, outbox, tasks, waits
@@ -237,9 +237,7 @@ async def _await_next_part(tx: Tx, message_id: int, message: NewMessage) -> None
 
 
 async def show_task(tx: Tx, visit: Visit, task_id: str) -> None:
-    task = await tasks.get(tx, task_id)
-    require(visit.person, Right.READ, task.project_id)
-    await lifecycle.show(tx, task, visit.address)
+    await lifecycle.show(tx, await readable_task(tx, visit.person, task_id), visit.address)
 
 
 async def _decide(tx: Tx, visit: Visit, arg: str) -> Phrase | None:

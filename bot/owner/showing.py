@@ -4,7 +4,7 @@ from typing import Literal
 
 from agents import approvals
 from agents.actions import Action, Request
-from agents.views import STATUSES
+from agents.task_lists import STATUSES
 from bot.owner.arguments import first_word, number, project_and_rest
 from bot.owner.desk import Handler, Visit
 from bot.owner.memory import list_decisions

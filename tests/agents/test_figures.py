@@ -10,7 +10,7 @@ import pytest
 
 from agents.costs import cost_report, read_period
 from agents.search import catch_up
-from agents.views import task_page
+from agents.task_lists import task_page
 from storage import costs, events, projects, runs, tasks
 from storage.people import LOCAL, Person, Standing
 from storage.phrases import Forbidden, KinError

@@ -1,6 +1,7 @@
 """What the budget check before a run costs, with a year of runs behind it."""
 
-from agents.runner import Charge, Runner
+from agents.runner import Runner
+from agents.upkeep.parking import Charge
 from storage import runs
 from storage.record import Record
 from tests.benchmarks.measuring import timed

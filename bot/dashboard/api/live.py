@@ -11,8 +11,8 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.types import Receive, Scope, Send
 
 from agents.access import holder_of
-from agents.activity import readable_task, task_events
-from agents.views import LONGEST_PAGE
+from agents.activity import task_events
+from agents.reading import LONGEST_PAGE, readable_task
 from bot.dashboard.caller import LARGEST_ID, After, Caller, Me
 from storage.people import Person
 from storage.phrases import Forbidden

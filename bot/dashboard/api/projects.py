@@ -8,8 +8,8 @@ from agents.deploys.views import DeployView, deploy_view, list_deploys
 from agents.onboarding.taking_on import Wanted, take_on
 from agents.onboarding.views import OnboardingView, onboarding_view
 from agents.overview import ProjectView, project_view
+from agents.portfolio import ProjectLine, portfolio
 from agents.settings import Setting, list_settings
-from agents.views import ProjectLine, portfolio
 from bot.dashboard.api.answers import Question, question
 from bot.dashboard.api.bodies import Name, Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing

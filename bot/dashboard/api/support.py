@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
+from agents.reading import LONGEST_PAGE
 from agents.support import clients, views
-from agents.views import LONGEST_PAGE
 from bot.dashboard.api.answers import ConversationAnswer, ListedTicket, conversation_answer
 from bot.dashboard.api.bodies import Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, listing

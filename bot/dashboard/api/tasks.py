@@ -7,7 +7,8 @@ from pydantic import Field
 
 from agents.activity import GateRun, document_file, gate_log, gate_runs
 from agents.pipeline.lifecycle import open_task, written_task
-from agents.views import ListedTask, read_diff, task_page
+from agents.task_lists import ListedTask, task_page
+from agents.views import read_diff
 from bot.dashboard.api.answers import TaskAnswer, task_answer
 from bot.dashboard.api.bodies import Name, Prose, Said
 from bot.dashboard.caller import Id, Limit, Listing, Me, Offset, Search, listing

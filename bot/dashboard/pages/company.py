@@ -7,9 +7,10 @@ from fastapi import APIRouter, Response
 from agents.approvals import waiting_for
 from agents.budgets import budget_view
 from agents.overview import progress_by_task
+from agents.portfolio import portfolio
 from agents.support import views as support
+from agents.task_lists import task_page
 from agents.teammates import audit_log
-from agents.views import portfolio, task_page
 from bot.cards.account import account_text
 from bot.dashboard.api.figures import cost_of, read_quality
 from bot.dashboard.caller import Id, Me, Offset, Search

@@ -11,7 +11,7 @@ from agents.deploys.views import list_deploys
 from agents.memory import find_decisions
 from agents.overview import progress_by_task, project_view
 from agents.schedules.views import list_schedules
-from agents.views import task_page
+from agents.task_lists import task_page
 from bot.cards.markdown import markdown
 from bot.cards.releases import deploy_text
 from bot.cards.reports import focus_name

@@ -8,9 +8,10 @@ from uuid import uuid4
 import pytest
 
 from agents.engine.addresses import is_public
-from agents.engine.protocol import Access, Ending
+from agents.engine.protocol import Ending
 from agents.engine.scratch import make_scratch, new_scratch, remove_scratch
 from bot.demo.model import answer, tool
+from storage.steps import Grant
 
 EVERYTHING = ("Read", "Glob", "Grep", "Write", "Edit", "Bash")
 CANARY = "canary-7f3a"
@@ -147,7 +148,7 @@ async def test_a_new_host_ends_the_run_so_that_the_owner_can_allow_it(bench):
 
     stopped = await bench.run(bash("git ls-remote https://packages.invalid/x; sleep 300"), **same)
 
-    assert (stopped.ending, stopped.access) == (Ending.NEEDS_ACCESS, Access("host", "packages.invalid"))
+    assert (stopped.ending, stopped.access) == (Ending.NEEDS_ACCESS, Grant(kind="host", target="packages.invalid"))
     assert not bench.processes()
     assert (await bench.run(answer(reply="ok"), resume=True, **same)).ending is Ending.ANSWERED
     assert bench.spent == pytest.approx(bench.model.billed)

@@ -21,7 +21,8 @@ DETACH = "setsid" if sys.platform == "linux" else ""
 STUBBORN = f"trap '' TERM; ({DETACH} sleep 300 &); sleep 300 & touch started"
 KIN = """
 import asyncio, pathlib, sys
-from agents.process.command import run_argv, run_command
+from agents.process.command import run_argv
+from agents.process.command import run_command
 from agents.process.policy import Policy
 folder = pathlib.Path(sys.argv[1])
 policy = Policy(folder, writable=(folder,), enforced=sys.argv[2] == "True")

@@ -9,7 +9,8 @@ import pytest
 from agents.budgets import budget_view
 from agents.engine.claude import ClaudeEngine
 from agents.office import open_office
-from agents.runner import Charge, Parked, Runner
+from agents.runner import Parked, Runner
+from agents.upkeep.parking import Charge
 from bot.demo.model import ScriptedModel, answer, prose, together, tool
 from storage import approvals, outbox, tasks, waits
 from storage.record import Record
