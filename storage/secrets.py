@@ -23,6 +23,7 @@ _SECRET_SHAPES = re.compile(
             r"sk-ant-[\w-]{8,}|\bsk-(?=[\w-]{0,200}\d)[\w-]{32,}|\b[sr]k_(?:live|test)_\w{16,}",
             r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,})",
             r"\b(?:AKIA[0-9A-Z]{16}|AIza[\w-]{35}|kin_[0-9a-f]{48})",
+            r"(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{20,}",  # A signed JSON Web Token.
             r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
         )
     )

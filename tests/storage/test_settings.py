@@ -80,6 +80,7 @@ def test_secrets_are_private_struck_from_text_and_never_overwritten_when_damaged
     assert home.secrets.stat().st_mode & 0o777 == 0o600
     text = f"hunter2-hunter2 /bot{TOKEN}/getMe dummy-model-key https://me:pass@example.com"
     assert redact(text, secrets.values()) == "[secret] /bot[secret]/getMe [secret] https://[secret]@example.com"
+    assert redact(f"Bearer eyJ{'a' * 17}.eyJ{'b' * 30}.{'c' * 43}, then") == "Bearer [secret], then"
 
     assert secrets.last_known() == secrets.values()
     home.secrets.write_text("{")
