@@ -127,13 +127,14 @@ def test_a_new_role_gets_the_shared_rules_and_one_with_a_broken_prompt_is_left_o
     roster = overridden(
         home,
         {
-            "specialists.yaml": "specialists: {poet: {summary: verse}, mime: {summary: silence}}",
+            "specialists.yaml": "specialists: {poet: {summary: verse, writes: code, paths: [ode]}, mime: {summary: a}}",
             "routes.yaml": "routes: {ode: {summary: a, roles: [poet]}, act: {summary: b, roles: [mime]}}",
             "roles/poet.md": "\ufeffYou rhyme.\r\n",
             "roles/mime.md": "{{ oops",
         },
     )
     assert roster.system("poet").startswith("You rhyme.\n\n# Working here")
+    assert "you can change only: ode\n" in roster.system("poet")
     assert "- poet (sonnet): verse" in roster.system("pm")
     assert "- ode:" in roster.system("pm")
     assert "mime" not in roster.system("pm")
