@@ -36,7 +36,7 @@ async def whisper(office: Office, recording: Path) -> str:
     if find_spec("faster_whisper") is None:
         raise KinError(
             "Voice needs the voice extra. Install it on Kin's machine with: {command}\nUntil then, please type.",
-            command="uv tool install '.[voice]'",
+            command=_install_command(),
         )
     heard: list[str] = []
 
@@ -52,3 +52,10 @@ async def whisper(office: Office, recording: Path) -> str:
             raise KinError("That recording is damaged, or is not sound. Say it again, or type it.")
         raise KinError("The speech model failed, and Kin's log says why. Check voice_model, and type it for now.")
     return "\n".join(heard)
+
+
+def _install_command() -> str:
+    """The venv that make sets up holds uv, and never sees what is installed as a tool."""
+    if Path(sys.executable).with_name("uv").exists():
+        return ".venv/bin/uv pip install --python .venv --constraints pins.txt -e '.[voice]'"
+    return "uv tool install --constraints pins.txt '.[voice]'"
