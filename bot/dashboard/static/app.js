@@ -31,6 +31,7 @@ async function show() {
   const response = await ask(path);
   const content = response.ok ? await response.text() : await causeOf(response);
   if (mine !== latest) return;
+  $("offline").hidden = response.status < 500;
   if (response.status === 401) {
     keep(null);
     return reveal("door");
@@ -49,7 +50,7 @@ function draw(html, arrived) {
   const atEnd = root.scrollHeight - scrollY - innerHeight < 80;
   const wanted = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const deciding = () => [...document.querySelectorAll("[data-decides] button")];
-  const placeOf = (button) => button.getBoundingClientRect().top;
+  const placeOf = (button) => ["top", "left"].map((side) => button.getBoundingClientRect()[side]).join();
   const before = new Map(deciding().map((button) => [button, placeOf(button)]));
   if (arrived) $("app").replaceChildren(wanted);
   else patchChildren($("app"), wanted);
@@ -60,12 +61,14 @@ function draw(html, arrived) {
   else if (arrived) scrollTo(0, 0);
   if (arrived) for (const tab of document.querySelectorAll("nav [aria-current]")) tab.parentNode.scrollLeft = tab.offsetLeft - 120;
   // A button that has just appeared or moved under a finger is not the one that the finger was aimed at.
-  else for (const button of deciding()) if (before.get(button) !== placeOf(button)) rest(button, pause(SETTLING_MS));
+  for (const button of deciding()) if (before.get(button) !== placeOf(button)) rest(button, pause(SETTLING_MS));
 }
 
+// Rests may overlap, and the button wakes when the last of them ends.
 async function rest(button, until) {
+  button.rests = (button.rests ?? 0) + 1;
   button.disabled = true;
-  await until.finally(() => (button.disabled = false));
+  await until.finally(() => (button.disabled = --button.rests > 0));
 }
 
 function go(path) {
@@ -112,10 +115,12 @@ async function load(picture) {
 
 async function send(form) {
   const [method, path] = form.dataset.api.split(" ");
+  const typed = [...form.querySelectorAll("[name]")].map((field) => [field, field.value]);
   const body = { ...JSON.parse(form.dataset.body ?? "{}"), ...Object.fromEntries(new FormData(form)) };
   const response = await ask(path, { method, body: JSON.stringify(body) });
   if (response.ok) {
-    form.reset();
+    // What was typed while the answer was on its way is the next message.
+    for (const [field, sent] of typed) if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length).trimStart();
     if (form.closest("#dock")) scrollTo(0, document.documentElement.scrollHeight);
     const answer = await response.json().catch(() => null);
     if (answer?.notice) tell(answer.notice);

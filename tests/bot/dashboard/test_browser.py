@@ -27,6 +27,11 @@ TURN_TO = """path => {
     dispatchEvent(new Event("popstate"));
 }"""
 
+# Notes whether Merge could be tapped at the moment it was drawn.
+WATCH_MERGE = """new MutationObserver(() => {
+    window.mergeRested ??= document.querySelector("button.success")?.disabled;
+}).observe(document.body, {childList: true, subtree: true})"""
+
 
 @asynccontextmanager
 async def browsing(url, **options):
@@ -64,7 +69,14 @@ async def test_the_owner_orders_watches_and_merges_from_the_mini_app(company):
         await page.get_by_role("link", name="Chat").click()
         await expect(page.locator("body")).to_have_css("background-color", "rgb(16, 18, 22)")
         await page.get_by_label("Message Kin").fill("the total is wrong")
+
+        async def type_on(route):
+            await page.get_by_label("Message Kin").fill("the total is wrong and also")
+            await route.continue_()
+
+        await page.route("**/api/chat", type_on)
         await button(page, "Send").click()
+        await expect(page.get_by_label("Message Kin")).to_have_value("and also")
         await expect(page.get_by_text(f"On it. {MARKUP}")).to_be_visible()
         await page.get_by_role("link", name="SHOP-1").click()
 
@@ -96,6 +108,10 @@ async def test_the_demo_fits_a_phone_on_every_page():
         async with browsing(url, viewport=PHONE, color_scheme="dark") as page:
             await page.goto(link)
             await expect(page.locator("#waiting")).to_contain_text("Wrong total with a coupon")
+            await page.evaluate(WATCH_MERGE)
+            await page.locator("#waiting").get_by_text("Merge this?").click()
+            await expect(button(page, "Merge")).to_be_enabled()
+            assert await page.evaluate("mergeRested"), "the second half of a double tap could have merged"
             for path in ("/tasks/SHOP-1", *(f"/projects/booking?tab={tab}" for tab in TABS), *PAGES):
                 await page.evaluate(TURN_TO, path)
                 await expect(page.locator("main h1")).to_be_visible()
