@@ -1,7 +1,7 @@
 """The steps of a task's plan: a brief goes in, a report and a commit come out."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from storage.db import Reader, Tx
 from storage.phrases import NotFound, Phrase
@@ -46,6 +46,11 @@ class Report(Record):
     @property
     def headline(self) -> str:
         return self.summary.strip().partition("\n")[0]
+
+    def in_full(self) -> Self:
+        """With its findings listed in the summary, which is all that people and later steps are shown."""
+        listed = (f"- {one.title} ({one.severity}): {one.detail}".removesuffix(": ") for one in self.findings)
+        return self.model_copy(update={"summary": "\n".join([self.summary, *listed])})
 
 
 class Grant(Record):

@@ -55,7 +55,7 @@ async def keep_unfinished(office: Office, site: Site, task: Task) -> None:
             await site.repository.forget(step.ref)
         elif step.start and worktree.path.exists():
             try:
-                if (unsaved := await worktree.commit(f"{task.id} {step.spec.role}: unfinished")) != step.start:
+                if (unsaved := await site.commit(worktree, f"{task.id} {step.spec.role}: unfinished")) != step.start:
                     await site.repository.keep(step.ref, unsaved)
             except Uncommittable as error:
                 aside = worktree.path.rename(office.home.folder("unfinished") / step.ref)

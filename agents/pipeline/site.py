@@ -68,6 +68,9 @@ class Site:
         setup = await self.set_up(worktree, log, pristine=True)
         return worktree, None if setup and setup.ok else setup
 
+    async def commit(self, worktree: Worktree, message: str) -> str:
+        return await worktree.commit(message, copies=self.project.settings.copy_files)
+
     async def clear(self, keep: Container[str] = ()) -> None:
         """Removes its worktrees, with whatever they hold."""
         for path in list(worktrees_of(self.home, self.name).glob("*")):

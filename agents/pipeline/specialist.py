@@ -151,7 +151,7 @@ class Specialist:
         written = await briefing.handovers(self.office.db, self.office.home, self.task.id)
         return "\n\n".join(
             [
-                outcome.answer.summary,
+                outcome.answer.in_full().summary,
                 *(f"# {one.name}\n{one.text}" for one in written if one.name not in known),
             ]
         )

@@ -94,29 +94,29 @@ class Stepper:
         if runs_commands:
             site = replace(site, policy=await self._clearance.grant(task, site.policy))
         worktree = site.worktree(str(step.lane))
-        untouched = False
-        if step.start is None or not worktree.path.exists() or (step.conflicts and not await worktree.has(step.start)):
+        start, untouched = step.start or await self._head(site, task), False
+        if step.start is None or not worktree.path.exists() or (step.conflicts and not await worktree.has(start)):
             untouched = task.head == task.base
-            head = step.start or await self._head(site, task)
-            await worktree.show(head)
-            async with self._db.transaction() as tx:
-                await steps.change(tx, step.id, start=head)
+            await worktree.show(start)
         if runs_commands:
-            logs = home.task_files(task.id, "logs")
-            setup = await site.set_up(worktree, logs / f"setup-{step.lane}.log")
+            setup = await site.set_up(worktree, home.task_files(task.id, "logs") / f"setup-{step.lane}.log")
             if setup and untouched:  # A lock file that setup writes is work only once the team has changed something.
                 await worktree.disown()
-            await self._after_setup(step, setup)
-            await _before_task(site, worktree, logs / f"before-task-{step.lane}.log")
+            await self._after_setup(step, start, setup)
+        if step.start is None:  # Only now, so that a setup that failed or was cut off begins on a clean checkout again.
+            async with self._db.transaction() as tx:
+                await steps.change(tx, step.id, start=start)
+        if runs_commands:
+            await _before_task(site, worktree, home.task_files(task.id, "logs") / f"before-task-{step.lane}.log")
         return step_policy(site.policy_for(worktree), role, step)
 
-    async def _after_setup(self, step: Step, setup: Finished | None) -> None:
+    async def _after_setup(self, step: Step, start: str, setup: Finished | None) -> None:
         """The team's own changes may be what broke it, and then only the team can mend it."""
         if setup is None or setup.ok:
             return
         async with self._db.transaction() as tx:
             task, step = await _current(tx, step)
-            if step.session is None and step.start == task.base:
+            if step.session is None and start == task.base:
                 raise command_failed("setup", setup)
             await steps.change(tx, step.id, notes=(*step.notes, Note(kind="setup", text=excerpt(setup.tail))))
 
@@ -134,7 +134,7 @@ class Stepper:
         if site and commit and role.writes is Writes.CODE:
             message = f"{task.id} {role.name}: {report.headline}"
             try:
-                commit = await site.worktree(str(step.lane)).commit(message)
+                commit = await site.commit(site.worktree(str(step.lane)), message)
             except Uncommittable as error:
                 await self._not_finished(step, str(error), error.phrase)
                 return
@@ -217,7 +217,7 @@ async def _begin(tx: Tx, step: Step) -> tuple[Task, Step]:
 
 async def _after_run(tx: Tx, task: Task, step: Step, outcome: Outcome[Report]) -> None:
     """A usable report is stored before anything is done with it, so that it is never paid for twice."""
-    report, why = outcome.answer, why_no_answer(step.spec.role, outcome)
+    report, why = outcome.answer and outcome.answer.in_full(), why_no_answer(step.spec.role, outcome)
     asked = any(wait.holder == waits.for_step(step.id) for wait in await waits.of_task(tx, task.id))
     if outcome.access:
         await ask_access(tx, task, step, outcome.access)

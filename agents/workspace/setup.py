@@ -43,8 +43,8 @@ class Stamp(Record):
 
     inputs: str
     made: dict[str, str]
-    sources: str | None = None
-    """With a build among what it made, the digest of the files that it was built from."""
+    sources: str | None = "unknown"
+    """With a build among what it made, the digest of the files that it was built from. Older stamps do not say."""
 
 
 async def prepare(
@@ -69,7 +69,7 @@ async def prepare(
     inputs = await asyncio.to_thread(_inputs, command or "", tracked, pristine)
     present = await _survey(worktree, deep=pristine)
     made = None
-    if stamp := await asyncio.to_thread(_stamp_for, stamp_file, inputs, tracked):
+    if stamp := await asyncio.to_thread(_stamp_for, stamp_file, inputs, tracked if pristine else None):
         made = await asyncio.to_thread(_still_made, stamp, worktree.path, present if pristine else None)
     if pristine:
         await asyncio.to_thread(_sweep, worktree.path, present.keys() - (made or {}).keys())
@@ -108,13 +108,14 @@ def _holds_build(made: dict[str, str]) -> bool:
     return any(not any(map(installed.match, name.split("/"))) and not _is_manifest(name) for name in files)
 
 
-def _stamp_for(stamp_file: Path, inputs: str, tracked: dict[str, str]) -> Stamp | None:
+def _stamp_for(stamp_file: Path, inputs: str, sources: dict[str, str] | None) -> Stamp | None:
     """The last setup, unless it ran on other files."""
     try:
         stamp = Stamp.model_validate_json(stamp_file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
-    return stamp if stamp.inputs == inputs and stamp.sources in (None, _digest(tracked)) else None
+    built_from_these = sources is None or stamp.sources in (None, _digest(sources))
+    return stamp if stamp.inputs == inputs and built_from_these else None
 
 
 def _still_made(stamp: Stamp, folder: Path, present: dict[str, str] | None) -> dict[str, str] | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from agents.workspace.submodules import submodules
 from storage.phrases import KinError
 
 _LEFT_OUT = "kin-left-out"
-"""In git's folder for the worktree: the new files that are nobody's work."""
+"""In git's folder for the worktree: the new files that are nobody's work. A copy is listed by its path alone."""
 
 
 class Uncommittable(KinError):
@@ -44,12 +45,15 @@ class Worktree:
     async def has(self, commit: str) -> bool:
         return await self.repository.contains(await (await self._open())("rev-parse", "HEAD"), commit)
 
-    async def commit(self, message: str) -> str:
-        """Commits all that changed, litter and copies aside, and returns HEAD."""
+    async def commit(self, message: str, *, copies: Iterable[str] = ()) -> str:
+        """Commits all that changed, litter and copies aside, and returns HEAD.
+
+        `copies` is the project's setting, for a worktree that was filled before Kin listed what it copied.
+        """
         git = await self._open()
         head, tree = (await git("rev-parse", "HEAD", "HEAD^{tree}")).split()
         await git("read-tree", "--reset", head)
-        deleted, written = await self._changed(git)
+        deleted, written = await self._changed(git, copies)
         await self._refuse_what_would_be_lost(git, deleted, written)
         # Not `git add`, which runs git inside nested repositories, under their own settings.
         for option, paths in (("--force-remove", deleted), ("--add", written)):
@@ -67,9 +71,10 @@ class Worktree:
         await asyncio.to_thread(copy_files, self.repository.root, self.path, files)
 
     async def disown(self) -> None:
-        """Keeps all that has changed so far out of commits: edits are undone, and new files stay but do not count."""
+        """Keeps all that has changed so far out of commits: edits are undone, and new files count once edited."""
         await self.restore()
-        await self._leave_out(await _new_files(await self._open()))
+        new = await self._new_files(await self._open())
+        await self._leave_out(await asyncio.to_thread(list, map(self._as_it_is, new)))
 
     async def remove(self) -> None:
         state = None
@@ -135,13 +140,29 @@ class Worktree:
         listing = await self.state() / _LEFT_OUT
         return set(os.fsdecode(listing.read_bytes()).split("\0")) if listing.exists() else set()
 
-    async def _changed(self, git: Git) -> tuple[list[str], list[str]]:
+    def _as_it_is(self, path: str) -> str:
+        """A name for the file with its present content. No relative path looks like it."""
+        if (file := self.path / path).is_symlink() or not file.is_file():
+            return f"//{path}"
+        with file.open("rb") as content:
+            return f"/{hashlib.file_digest(content, 'sha256').hexdigest()}/{path}"
+
+    async def _new_files(self, git: Git) -> list[str]:
+        found = await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER, "-z")
+        return await asyncio.to_thread(without_litter, self.path, found.fields)
+
+    async def _changed(self, git: Git, copies: Iterable[str]) -> tuple[list[str], list[str]]:
         """The paths that were deleted, and those that were written."""
-        known, new, left_out = await differences.unstaged(git), await _new_files(git), await self._left_out()
+        known, new, left_out = await differences.unstaged(git), await self._new_files(git), await self._left_out()
+        named = tuple(f"{Path(name)}/" for name in copies)
+
+        def is_work(path: str) -> bool:
+            copied = path in left_out or (f"{path}/".startswith(named) and (self.repository.root / path).is_file())
+            return not copied and self._as_it_is(path) not in left_out
 
         def written() -> list[str]:
             edited = [one.path for one in known if one.kind != "D" and not one.only_touched(self.path)]
-            return [*edited, *(path for path in without_litter(self.path, new) if path not in left_out)]
+            return [*edited, *filter(is_work, new)]
 
         return [one.path for one in known if one.kind == "D"], await asyncio.to_thread(written)
 
@@ -160,10 +181,6 @@ class Worktree:
                     path=module.folder.relative_to(self.path),
                 )
         await _refuse_filtered(git, written)
-
-
-async def _new_files(git: Git) -> list[str]:
-    return (await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_LITTER, "-z")).fields
 
 
 async def _refuse_filtered(git: Git, paths: list[str]) -> None:

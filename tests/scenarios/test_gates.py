@@ -7,6 +7,7 @@ from bot.demo.model import tool
 from storage.secrets import Secrets
 from tests.company import SHOP_GATES, done, fix_cart, step, write
 from tests.repos import write_files
+from tests.waiting import until
 
 IDLE_TEST = shop.NEW_TEST.replace("3200", "total([1000, 2000], 10)")
 
@@ -144,3 +145,16 @@ async def test_neither_an_agent_nor_a_gate_can_read_secrets_or_move_the_base_bra
     assert "canary-in" not in seen and "dummy-model-key" not in seen
     assert company.git("rev-parse", "main") == base
     assert [file.path for file in check.files] == ["cart.py"]
+
+
+async def test_what_setup_changes_stays_out_though_it_failed_once_and_was_interrupted(company):
+    await company.add_project(setup="exit 1")
+    company.model.script("backend_dev", *fix_cart())
+    failed = await company.owner.sees("setup command failed", button="Retry", after=company.orders())
+    await company.set("setup", "echo more >> README.md; touch yarn.lock; sleep 300")
+    await company.owner.tap(failed, "Retry")
+    await until(lambda: list(company.home.root.glob("worktrees/SHOP-1/0/yarn.lock")))
+    await company.stop()
+    await company.set("setup", "echo more >> README.md; touch yarn.lock")
+    await company.start()
+    assert [file.path for file in (await company.reaches("ready")).check.files] == ["cart.py"]

@@ -219,3 +219,12 @@ async def test_a_task_waits_for_another_in_any_project_and_their_feature_closes_
     await owner.tap(second, "Merge")
     await company.reaches("done", "API-1")
     await until(lambda: shop.FIX in (company.repo / "cart.py").read_text())
+
+
+async def test_a_specialists_findings_reach_the_next_step(company):
+    await company.add_project()
+    hole = {"title": "Coupons stack", "detail": "cart.py:3 takes any number.", "severity": "high"}
+    company.model.script("security", done("One hole.", findings=[hole]))
+    company.model.script("backend_dev", *fix_cart())
+    await company.owner.sees(button="Merge", after=company.orders(step("1", "security"), step("2", "backend_dev", "1")))
+    assert "Coupons stack (high): cart.py:3 takes any number." in company.model.asked("backend_dev")[0].text

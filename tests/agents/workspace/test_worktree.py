@@ -1,5 +1,6 @@
 """Worktrees: what gets committed, what never runs, and what setup leaves for the gates."""
 
+import re
 import shutil
 
 import pytest
@@ -64,6 +65,26 @@ async def test_only_what_was_edited_is_committed_whatever_git_makes_of_line_ends
     (tree.path / "run.txt").chmod(0o755)
     head = await tree.commit("Work")
     assert [file.path for file in await tree.repository.changes(base, head)] == ["new.bat", "run.txt"]
+
+
+async def test_what_setup_wrote_is_work_once_someone_edits_it(root, tree):
+    base = git(root, "rev-parse", "HEAD")
+    write_files(tree.path, {"uv.lock": "setup's", "web/yarn.lock": "setup's", "settings.py": "setup's"})
+    (tree.path / "link").symlink_to("lib")
+    make_repo(tree.path / "cloned", {"f": "1"})
+    await tree.disown()
+    assert await tree.commit("Nothing") == base
+    write_files(tree.path, {"web/yarn.lock": "setup's", "settings.py": "the developer's"})
+    assert [file.path for file in await tree.repository.changes(base, await tree.commit("Work"))] == ["settings.py"]
+
+
+async def test_copies_stay_out_of_a_worktree_that_has_no_list_of_them(root, tree):
+    """The first release kept none."""
+    base, copied = git(root, "rev-parse", "HEAD"), {".env.test": "KEY=1", "keys/a": "x"}
+    write_files(root, copied)
+    write_files(tree.path, copied | {"keys/new": "work"})
+    head = await tree.commit("Work", copies=(".env.test", "keys/", "since-deleted"))
+    assert [file.path for file in await tree.repository.changes(base, head)] == ["keys/new"]
 
 
 async def test_a_worktree_is_repaired_after_a_crash(root, tree):
@@ -195,3 +216,9 @@ async def test_gates_never_get_what_setup_built_from_another_commit(root, tree):
     await tree.show(commit_files(root, {"app.py": "two\n"}))
     await ready(tree, build, pristine=True)
     assert (tree.path / "out/app.py").read_text() == "two\n"
+
+    stamp = await tree.state() / "kin-setup.json"
+    stamp.write_text(re.sub(r',"sources":"\w+"', "", stamp.read_text()))  # As the first release wrote it.
+    await tree.show(commit_files(root, {"app.py": "three\n"}))
+    await ready(tree, build, pristine=True)
+    assert (tree.path / "out/app.py").read_text() == "three\n"
