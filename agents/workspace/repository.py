@@ -99,9 +99,12 @@ class Repository:
         """Those of `paths` that still hold conflict markers."""
         if not paths:
             return ()
-        search = ("grep", "-lzE", "--no-color", "^(<{7,}|>{7,}) ", commit, "--", *paths)
-        found = await (await self.git()).run(*search, accept=(0, 1))
-        return tuple(entry.removeprefix(f"{commit}:") for entry in found.fields)
+        git = await self.git()
+        if lossy := {path for path in paths if "\N{REPLACEMENT CHARACTER}" in path}:  # Git knows only their bytes.
+            names = (await git.run("ls-tree", "-rz", "--name-only", "--full-tree", commit)).fields
+            paths += tuple(name for name in names if _as_text(name) in lossy)
+        found = await git.run("grep", "-lzE", "--no-color", "^(<{7,}|>{7,}) ", commit, "--", *paths, accept=(0, 1))
+        return tuple(_as_text(entry.removeprefix(f"{commit}:")) for entry in found.fields)
 
     async def squash(self, head: str, onto: str, message: str) -> str:
         return await (await (await self.git()).guarded()).commit(head, [onto], message)
@@ -134,7 +137,7 @@ class Repository:
     async def changed_links(self, base: str, head: str) -> list[str]:
         """Symbolic links and submodules that were added, changed or removed."""
         changed = await differences.between(await self.git(), base, head)
-        return [one.path.encode(errors="replace").decode() for one in changed if one.is_link]
+        return [_as_text(one.path) for one in changed if one.is_link]
 
     async def write_diff(self, base: str, head: str, to: Path) -> None:
         git = await self.git()
@@ -172,6 +175,11 @@ class Repository:
             if await self.tip(branch) == tip:
                 raise
             return await self.advance(branch, commit)
+
+
+def _as_text(path: str) -> str:
+    """A file's name may be any bytes, and what is stored or shown is text."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 async def _merge(git: Git, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:

@@ -1,7 +1,9 @@
 """Finding, reading and combining in a real repository."""
 
+import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -113,6 +115,15 @@ async def test_a_conflict_is_committed_with_its_markers_and_no_merge_driver_runs
     assert await repository.unresolved(aside(root, {"a.txt": "both\n"}, clash.commit), clash.conflicts) == ()
     await repository.write_diff(ours, theirs, tmp_path / "diff")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+async def test_markers_are_found_in_a_file_whose_name_is_not_utf8(root):
+    repository, name = Repository(root), os.fsdecode(b"caf\xe9.txt")
+    clash = await repository.combine(aside(root, {name: "ours\n"}), aside(root, {name: "theirs\n"}))
+    for paths in (clash.conflicts, (".",)):
+        assert await repository.unresolved(clash.commit, paths) == clash.conflicts == ("caf\ufffd.txt",)
+    assert await repository.unresolved(aside(root, {name: "both\n"}, clash.commit), clash.conflicts) == ()
 
 
 async def test_the_upstream_is_followed_and_never_forced(root, tmp_path):
