@@ -14,6 +14,12 @@ LONGEST_QUOTE = 20_000  # GitHub takes 65,536 characters.
 PRIVATE = "The details are private, and stay in Kin."
 OWN_BEGINS = "<!-- kin: each round rewrites what follows. Write above this line, or below kin:end. -->"
 OWN_ENDS = "<!-- kin:end -->"
+_OWN_UNMARKED = re.compile(
+    r"^Kin's task (?s:.*?)^(?:(?:\| `.* s \|\s*)+|\*\*Gates:\*\* none are set.*\s*)"
+    r"(?:The (?:failed gates were|branch also holds) .*\s*)*",
+    re.MULTILINE,
+)
+"""Kin's part of a description that it wrote before it used the marks."""
 
 
 def marker(name: str) -> str:
@@ -49,6 +55,8 @@ async def pull_body(db: Reader, task: Task, check: Check, issue: int | None, *, 
 
 def with_own_part(description: str, own: str) -> str:
     """People edit a pull request's description too, so only what stands between Kin's two marks is replaced."""
+    if OWN_BEGINS not in description:
+        description = _OWN_UNMARKED.sub(OWN_BEGINS + OWN_ENDS, description, count=1)
     before, _, rest = description.partition(OWN_BEGINS)
     after = rest.rpartition(OWN_ENDS)[2]
     return _paragraphs(before.strip(), OWN_BEGINS, own, OWN_ENDS, after.strip())

@@ -13,6 +13,7 @@ from agents.sync.errors import RateLimited, Unavailable
 from agents.sync.forge import open_forge
 from agents.sync.joining import join
 from agents.sync.pull_sync import is_due
+from agents.sync.writing import OWN_BEGINS, OWN_ENDS, with_own_part
 from storage import forges, pull_requests, tasks, waits
 from storage.people import LOCAL
 from storage.phrases import KinError
@@ -191,3 +192,17 @@ def test_the_address_comes_from_the_remote(remote, url, expected):
 def test_a_remote_that_is_a_folder_names_no_forge():
     with pytest.raises(KinError, match="--url"):
         forge_address("/srv/git/o/r.git", url=None, repository=None, kind=None, issues=True)
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        "**Gates:** none are set, so this is not checked.",
+        "| Gate | Result | Time |\n|---|---|---|\n| `a` | passed | 1 s |\r\n| `b` | **failed** | 12 s |\n\n"
+        "The failed gates were accepted by a person.\n\n"
+        "The branch also holds commits by others, which the gates did not see.",
+    ],
+)
+def test_a_description_from_before_the_marks_loses_only_kins_stale_part(evidence):
+    old = f"Above.\n\nKin's task SHOP-1, for issue #3.\n\n```text\nOld summary\n```\n\n{evidence}\n\nBelow."
+    assert with_own_part(old, "New.").split("\n\n") == ["Above.", OWN_BEGINS, "New.", OWN_ENDS, "Below."]
