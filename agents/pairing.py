@@ -4,7 +4,7 @@ import secrets
 import time
 
 from agents.rights import Right, require
-from agents.teammates import named_projects
+from agents.teammates import after_leaving, named_projects
 from storage import events, people, state
 from storage.db import Tx
 from storage.people import Invite, Person, Standing
@@ -16,7 +16,8 @@ BOT_USERNAME = "bot.username"
 
 async def settle_owner(tx: Tx, configured: int | None) -> bool:
     """Whether Kin has an owner as it starts. A link that an earlier start printed stops working."""
-    await people.set_configured_owner(tx, configured)
+    if former := await people.set_configured_owner(tx, configured):
+        await after_leaving(tx, former)
     await people.drop_owner_invites(tx)
     return await people.first_owner(tx) is not None
 

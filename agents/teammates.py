@@ -58,8 +58,12 @@ async def remove_person(tx: Tx, actor: Person, person_id: int) -> Person:
     await _require_another_owner(tx, person)
     await people.remove(tx, person.id)
     await events.record(tx, "person.removed", person_id=actor.id, name=person.name, id=person.id)
-    await _take_over(tx, person.model_copy(update={"role": Standing.VIEWER, "projects": ()}))
+    await after_leaving(tx, person)
     return person
+
+
+async def after_leaving(tx: Tx, person: Person) -> None:
+    await _take_over(tx, person.model_copy(update={"role": Standing.VIEWER, "projects": ()}))
 
 
 async def _require_another_owner(db: Reader, person: Person) -> None:

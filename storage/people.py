@@ -74,10 +74,10 @@ async def is_configured_owner(db: Reader, person_id: int) -> bool:
     return bool(await db.value("SELECT from_settings FROM people WHERE id = ?", person_id))
 
 
-async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
-    """Whoever the settings named before leaves the team, unless they were an owner without them."""
-    if former := await tx.value("SELECT id FROM people WHERE from_settings AND id IS NOT ?", person_id):
-        await remove(tx, former)
+async def set_configured_owner(tx: Tx, person_id: int | None) -> Person | None:
+    """Whoever the settings named before leaves the team, and is returned, unless they were an owner without them."""
+    if former := await tx.one(Person, "SELECT * FROM people WHERE from_settings AND id IS NOT ?", person_id):
+        await remove(tx, former.id)
     if person_id is not None:
         await tx.execute(
             "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?)"
@@ -86,6 +86,7 @@ async def set_configured_owner(tx: Tx, person_id: int | None) -> None:
             person_id,
             time.time(),
         )
+    return former
 
 
 async def add_invite(tx: Tx, code: str, invite: Invite, expires_at: float) -> None:

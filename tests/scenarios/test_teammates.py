@@ -2,9 +2,12 @@
 
 import re
 
+from agents.pairing import settle_owner
 from bot.demo.model import answer
-from storage import people
+from storage import people, tasks
+from storage.outbox import OWNER, Address
 from storage.people import Person, Standing
+from storage.tasks import NewTask
 from tests.company import OWNER_ID, Held, fix_cart, kin, step
 from tests.waiting import until
 
@@ -76,6 +79,8 @@ async def test_whom_the_settings_made_an_owner_is_one_only_while_they_say_so(db)
     async with db.transaction() as tx:
         await people.save(tx, Person(id=1, name="Paired", role=Standing.OWNER))
         await people.save(tx, Person(id=2, name="Viewer", role=Standing.VIEWER, projects=("shop",)))
+        task = await tasks.add(tx, NewTask(project_id=None, title="Theirs", brief="", address=Address(chat=2)), 2)
         for named in (1, 2, None):
-            await people.set_configured_owner(tx, named)
+            await settle_owner(tx, named)
     assert [person.id for person in await people.everyone(db)] == [1]
+    assert (await tasks.get(db, task.id)).address == OWNER
