@@ -111,6 +111,14 @@ async def remove_bot(tx: Tx, bot: ClientBot) -> None:
     )
 
 
+async def with_unsent_replies(db: Reader, bot: ClientBot) -> list[int]:
+    """The ids of those conversations."""
+    sql = """SELECT DISTINCT conversation_id FROM outbox
+             JOIN client_messages ON client_messages.id = json_extract(args, '$.message')
+             WHERE channel = ? AND kind = 'answer' AND revision > sent_revision AND NOT ended ORDER BY 1"""
+    return [row[0] for row in await db.rows(sql, bot.channel)]
+
+
 async def bots_with_mail(db: Reader) -> list[ClientBot]:
     return await db.all(
         ClientBot,

@@ -5,7 +5,7 @@ from agents.rights import Right, require
 from storage import desks, events, outbox, people, projects, state
 from storage.approvals import Approval, Choice, Proposal
 from storage.db import Tx
-from storage.desks import Offer
+from storage.desks import ClientBot, Offer
 from storage.people import Person
 from storage.phrases import KinError, phrase
 
@@ -36,8 +36,20 @@ async def remove_bot(tx: Tx, actor: Person, project_id: str) -> None:
     bot = await desks.bot_of(tx, project_id.strip().lower())
     if bot is None:
         raise KinError("{project} has no client bot.", project=project_id)
-    await desks.remove_bot(tx, bot)
+    await disconnect(tx, bot)
     await events.record(tx, "client_bot.removed", project_id=bot.project_id, person_id=actor.id)
+
+
+async def disconnect(tx: Tx, bot: ClientBot) -> None:
+    """A reply that it had yet to send stands in its conversation as sent, so the owner is told where."""
+    if unanswered := await desks.with_unsent_replies(tx, bot):
+        notice = phrase(
+            "@{bot} was removed before it could send its last replies to these clients: {clients}",
+            bot=bot.username,
+            clients=", ".join(f"/client {one}" for one in unanswered),
+        )
+        await outbox.notify(tx, outbox.OWNER, notice)
+    await desks.remove_bot(tx, bot)
 
 
 async def place(tx: Tx, offer: Offer, username: str, sealed: str) -> None:

@@ -45,7 +45,7 @@ async def _close_desk(tx: Tx, event: Event) -> None:
     """Nobody is left to read what the agents would write, so nothing stays in their queue."""
     project_id = event.project_id or ""
     if bot := await desks.bot_of(tx, project_id):
-        await desks.remove_bot(tx, bot)
+        await bots.disconnect(tx, bot)
     for one in await conversations.waiting(tx):
         if one.project_id == project_id:
             await conversations.settle(tx, await conversations.pending(tx, one.id), Fate.HANDED)

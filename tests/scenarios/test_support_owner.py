@@ -5,7 +5,8 @@ import json
 import pytest
 
 from agents import evals
-from agents.support import clients, views
+from agents.projects import remove_project
+from agents.support import bots, clients, views
 from bot.demo.model import answer
 from storage import conversations, desks, tasks, tickets, waits
 from storage.people import LOCAL, Person, Standing
@@ -194,3 +195,20 @@ async def test_words_meant_for_one_client_never_go_to_the_one_whose_reply_was_be
     owner.write("For Bob")
     await until(lambda: "Who is that for?" in heard(owner) or "For Bob" in heard(anna))
     assert "For Bob" not in heard(anna)
+
+
+@pytest.mark.parametrize("with_project", [False, True])
+async def test_the_owner_hears_whose_reply_went_unsent_with_a_removed_bot(company, with_project):
+    owner, bot = company.owner, await open_desk(company)
+    for number in (1, 2):
+        await bot.chat(number).sees("support desk", after=bot.chat(number).write("/start"))
+    async with company.db.transaction() as tx:
+        await clients.answer(tx, LOCAL, 1, "This one arrives.")
+    await bot.chat(1).sees("This one arrives.")
+    bot.revoke()
+    await owner.sees("Telegram refuses")
+    async with company.db.transaction() as tx:
+        await clients.answer(tx, LOCAL, 2, "Your refund is on its way.")
+        await (remove_project if with_project else bots.remove_bot)(tx, LOCAL, "shop")
+    assert (await owner.sees("@shop_help_bot was removed")).text.endswith(": /client 2")
+    await owner.sees("Your refund is on its way.", after=owner.write("/client 2"))
