@@ -1,6 +1,7 @@
 """A merge goes live on exactly its commit, once, and production is put back when it does not."""
 
 import json
+import shutil
 
 import psutil
 import pytest
@@ -180,3 +181,24 @@ async def test_the_command_line_exits_with_the_outcome_with_or_without_a_daemon(
     assert "Stopped" in (await kin("stop")).out
     await deploying.communicate()
     assert deploying.returncode == 5
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="Git LFS is not installed")
+async def test_a_deploy_gets_the_large_files_that_the_machine_lacks_or_does_not_run(company, server, tmp_path):
+    remote = tmp_path / "remote.git"
+    company.git("init", "--bare", remote)
+    company.git("remote", "add", "origin", remote.as_uri())
+    company.git("lfs", "install", "--local")
+    commit_files(company.repo, {".gitattributes": "*.bin filter=lfs -text\n", "logo.bin": "A picture"})
+    company.git("push", "origin", "main")
+    await company.set("deploy", f"cp logo.bin {server}")
+
+    shutil.rmtree(company.repo / ".git/lfs")
+    assert (await kin("deploy", "shop")).code == 0
+    assert (server / "logo.bin").read_text() == "A picture"
+
+    shutil.rmtree(remote)
+    assert (await kin("deploy", "shop")).code == 0, "with every file here, the remote is not needed"
+    shutil.rmtree(company.repo / ".git/lfs")
+    assert (await kin("deploy", "shop")).code == 1
+    assert (server / "logo.bin").read_text() == "A picture"
