@@ -41,6 +41,7 @@ class Translator:
                 if drafted := self._drafted(event):
                     yield drafted
             case AssistantMessage(error=None):
+                yield from self._meter.read_whole(message.message_id, message.model, message.usage)
                 yield from self._blocks(message)
             case RateLimitEvent(rate_limit_info=info):
                 yield from _quota(info)

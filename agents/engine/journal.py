@@ -23,7 +23,10 @@ def spent_in(journal: Path) -> Iterator[Spent]:
     meter = Meter(None)
     with suppress(FileNotFoundError), journal.open("rb") as lines:
         for line in lines:
-            with suppress(ValueError):
-                if (message := json.loads(line))["type"] == "stream_event":
-                    yield from meter.read(message["event"])
+            with suppress(ValueError, LookupError, TypeError):  # No line may keep Kin from starting.
+                match json.loads(line):
+                    case {"type": "stream_event", "event": event}:
+                        yield from meter.read(event)
+                    case {"type": "assistant", "message": message}:
+                        yield from meter.read_whole(message.get("id"), message["model"], message.get("usage"))
     yield from meter.cut_off()

@@ -22,6 +22,7 @@ from agents.engine import connection
 from agents.engine.claude import ClaudeEngine
 from agents.engine.login import check_login
 from agents.engine.options import options_for
+from agents.engine.journal import spent_in
 from agents.engine.protocol import Drafted, Ending, Quota, Spent, Tool
 from agents.engine.run import Patience
 from bot.demo.model import answer, error, prose, together, tool
@@ -131,6 +132,25 @@ async def test_a_stopped_run_is_booked_with_its_web_search_and_the_output_so_far
     running.cancel()
     await asyncio.wait([running])
     assert len(bench.model.bills) == 3 and bench.spent == pytest.approx(bench.model.billed, abs=1e-4)
+    assert sum(spent.output_tokens for spent in bench.heard(Spent)) > 2000
+
+
+async def test_broken_streams_and_the_unstreamed_response_that_follows_are_each_booked_once(bench, tmp_path):
+    async def hang_up():
+        raise ConnectionError
+
+    async def once_booked(request):
+        await until(lambda: bench.spent == pytest.approx(bench.model.billed, abs=1e-4), 5)
+        return answer(reply="Fixed.")
+
+    whole = prose("A long thought. " * 500) + tool("Bash", command="true")
+    broken, journal = replace(whole, pause=hang_up), tmp_path / "journal"
+    outcome = await bench.run(broken, broken, whole, once_booked, tools=("Bash",), journal=journal)
+
+    assert outcome.answer and not bench.model.requests[2].body.get("stream")
+    assert bench.spent == pytest.approx(bench.model.billed, abs=1e-4)
+    journal.write_bytes(b'7\n{"type": "stream_event", "event": {}}\n' + journal.read_bytes() + b'{"type": "ass')
+    assert sum(spent.usd for spent in spent_in(journal)) == pytest.approx(bench.spent)
 
 
 @pytest.mark.parametrize("name", ["haiku", "opus"])
