@@ -14,6 +14,7 @@ from agents.upkeep.admission import Admission, Permit
 from agents.upkeep.parking import Charge
 from storage import account, events
 from storage.account import Window
+from storage.db import DiskFull
 from storage.phrases import Phrase, phrase
 
 STAFF_SECONDS = 300
@@ -59,25 +60,35 @@ class Runner:
         job, outcome = replace(job, caps=replace(job.caps, usd=permit.usd), journal=journal), None
         try:
             async with asyncio.timeout(None) as brake:
-                outcome = await self._engine.run(job, partial(self._record, permit, job.role, brake, listen))
+                outcome = await self._engine.run(job, partial(self._hear, permit, job.role, brake, listen))
         except TimeoutError:
             if not brake.expired():
                 raise
             permit, outcome = replace(permit, cut=True), Outcome(Ending.OUT_OF_MONEY)
         finally:
-            journal.unlink(missing_ok=True)
             parked = await asyncio.shield(self.admission.leave(permit, outcome))
         if parked:
             raise Parked
         return outcome
 
-    async def _record(
+    async def _hear(
         self, permit: Permit, role: str, brake: asyncio.Timeout, listen: Listener | None, event: Event
     ) -> None:
+        """A full disk stops the run as a lack of money does, so that its last costs are still heard."""
+        try:
+            goes_on = await self._record(permit, role, event)
+            if listen:
+                await listen(event)
+        except DiskFull:
+            goes_on = False
+        if not goes_on and brake.when() is None:
+            brake.reschedule(0)
+
+    async def _record(self, permit: Permit, role: str, event: Event) -> bool:
+        """Whether the run may go on."""
         match event:
             case Spent():
-                if not await self.admission.book(permit, event) and brake.when() is None:
-                    brake.reschedule(0)
+                return await self.admission.book(permit, event)
             case Acted():
                 await self._log(permit, "run.acted", role=role, tool=event.tool, target=event.target)
             case Said():
@@ -86,8 +97,7 @@ class Runner:
                 window = Window(name=event.window, used=event.used, resets_at=event.resets_at, seen_at=time.time())
                 async with self._office.db.transaction() as tx:
                     await account.note_quota(tx, window)
-        if listen:
-            await listen(event)
+        return True
 
     async def _log(self, permit: Permit, kind: str, **data: Any) -> None:
         project_id, task_id = permit.charge.project_id, permit.charge.task_id

@@ -76,7 +76,7 @@ async def save_hold(tx: Tx, hold: Hold, **changes: object) -> None:
     await state.put(tx, _HOLD, hold.model_copy(update=changes))
 
 
-async def held_back(db: Reader) -> list[Wait]:
+async def held_back(db: Reader, causes: tuple[Reason, ...] = CAUSES) -> list[Wait]:
     """What waits for a hold to end, oldest first."""
     sql = "SELECT * FROM waits WHERE until IS NULL AND reason IN (SELECT value FROM json_each(?)) ORDER BY id"
-    return await db.all(Wait, sql, CAUSES)
+    return await db.all(Wait, sql, causes)

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from storage.batching import Batches, Connection, OnItsThread
+from storage.disk import drop_ballast, space
 from storage.phrases import KinError
 from storage.schema import migrate
 
@@ -25,6 +26,10 @@ OTHER_PROCESS_POLL = 0.1
 READERS = 3  # So that a long report holds up nobody's /status.
 KEPT_WAL_BYTES = 16 * 2**20
 _WRITTEN_TABLE = re.compile(r"\b(?:INTO|UPDATE|DELETE FROM)\s+(\w+)")
+
+
+class DiskFull(KinError):
+    pass
 
 
 def _column(value: object) -> object:
@@ -183,7 +188,7 @@ class Database(Reader):
                 # Statements run in order, so this also undoes a BEGIN that was cancelled while it waited.
                 await asyncio.shield(self._writer.rollback())
                 if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-                    raise KinError("The disk that holds Kin's home is full. Free some space, and try again.") from None
+                    raise DiskFull("The disk that holds Kin's home is full. Free some space, and try again.") from None
                 raise
             finally:
                 self._holder.clear()
@@ -241,6 +246,8 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
     writer, *readers = [_connect(path) for _ in range(1 + READERS)]
     async with AsyncExitStack() as stack:
         try:
+            if space(path.parent).low:  # Opening takes room too.
+                drop_ballast(path.parent)
             await asyncio.to_thread(migrate, path)
             for connection in (writer, *readers):
                 await stack.enter_async_context(connection)

@@ -1,12 +1,12 @@
-"""How much room is left on a disk, and whether work waits for more."""
+"""How much room is left on a disk, and a little that is kept in reserve."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from storage.db import Reader
-from storage.waits import Reason
-
+BALLAST = "ballast"
+BALLAST_BYTES = 2**20
 LOW_BYTES = 500 * 2**20
 LOW_SHARE = 0.1
 """On a disk so small that a tenth of it is less than `LOW_BYTES`."""
@@ -32,5 +32,11 @@ def space(path: Path) -> Space:
     return Space(usage.free, min(LOW_BYTES, int(usage.total * LOW_SHARE)))
 
 
-async def anything_waits(db: Reader) -> bool:
-    return bool(await db.value("SELECT 1 FROM waits WHERE reason = ? LIMIT 1", Reason.DISK))
+def lay_ballast(folder: Path) -> None:
+    """A file to give up when space runs out, so that even a disk that filled at a stroke has room for the notice."""
+    if not (ballast := folder / BALLAST).exists():
+        ballast.write_bytes(os.urandom(BALLAST_BYTES))  # Zeros would take no room where files are compressed.
+
+
+def drop_ballast(folder: Path) -> None:
+    (folder / BALLAST).unlink(missing_ok=True)

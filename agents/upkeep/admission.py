@@ -3,18 +3,19 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
 from agents import budgets
 from agents.budgets import Budget, Kind
+from agents.engine.journal import journal_of_run
 from agents.engine.protocol import Ending, Job, Outcome, Spent
 from agents.office import Office
 from agents.upkeep import budget_cards, provider
 from agents.upkeep.parking import Charge, park
 from storage import account, runs, spending
-from storage.db import Tx
+from storage.db import DiskFull, Tx
 from storage.disk import space
 from storage.spending import Reservation
 from storage.waits import Reason
@@ -36,6 +37,8 @@ class Permit:
     usd: float
     cut: bool
     """The allowance is the rest of a wider budget, and less than the job asked for."""
+    unbooked: list[Spent] = field(default_factory=list)
+    """What a full disk kept out of the books, until the run leaves."""
 
 
 class Admission:
@@ -44,6 +47,7 @@ class Admission:
         self._db = office.db
         self._payer_known = False
         self._asking_who_pays = asyncio.Lock()
+        self._left_open: list[Permit] = []
 
     async def know_who_pays(self) -> None:
         async with self._asking_who_pays:
@@ -54,6 +58,8 @@ class Admission:
     async def enter(self, job: Job[Any], charge: Charge) -> Permit | None:
         """Opens the run's row, once it fits beside the open ones. None if the holder was parked instead."""
         await self.know_who_pays()
+        while self._left_open:  # A full disk kept these from leaving, and they still hold money.
+            await asyncio.shield(self.leave(self._left_open.pop(), None))
         with self._db.watch("runs") as changed:
             while (verdict := await self._attempt(job, charge)) is Refusal.QUEUED:
                 with suppress(TimeoutError):
@@ -63,7 +69,24 @@ class Admission:
         return verdict if isinstance(verdict, Permit) else None
 
     async def book(self, permit: Permit, spent: Spent) -> bool:
-        """False if this is the start of a request for which other runs have left no money."""
+        """False if the disk is full, or this is the start of a request for which other runs have left no money."""
+        if not permit.unbooked:  # The journal is matched to the books by their order.
+            with suppress(DiskFull):
+                return await self._book(permit, spent)
+        permit.unbooked.append(spent)
+        return False
+
+    async def leave(self, permit: Permit, outcome: Outcome[Any] | None) -> bool:
+        """Closes the run's row, and says whether the holder was parked. A run that was stopped has no outcome."""
+        try:
+            parked = await self._close(permit, outcome)
+        except DiskFull:
+            self._left_open.append(permit)
+            raise
+        journal_of_run(self._office.home, permit.run_id).unlink(missing_ok=True)
+        return parked
+
+    async def _book(self, permit: Permit, spent: Spent) -> bool:
         async with self._db.transaction() as tx:
             await runs.spend(tx, permit.run_id, spent.usd, spent.tokens, spent.model)
             await self._answered(tx, permit)
@@ -72,9 +95,10 @@ class Admission:
         overdrawn = any(one.kind is not Kind.RUNS and one.left + spent.usd < budgets.ROUNDING for one in applying)
         return not (overdrawn and (spent.input_tokens or spent.cached_tokens))
 
-    async def leave(self, permit: Permit, outcome: Outcome[Any] | None) -> bool:
-        """Closes the run's row, and says whether the holder was parked. A run that was stopped has no outcome."""
+    async def _close(self, permit: Permit, outcome: Outcome[Any] | None) -> bool:
         async with self._db.transaction() as tx:
+            for spent in permit.unbooked:
+                await runs.spend(tx, permit.run_id, spent.usd, spent.tokens, spent.model)
             await runs.end(tx, permit.run_id, outcome.ending if outcome else "stopped")
             if outcome is None:
                 return False
@@ -86,7 +110,7 @@ class Admission:
             if outcome.ending is not Ending.OUT_OF_MONEY or not permit.cut:
                 return False
             if not await _stopped_by(tx, permit.charge, await self._budgets(tx, permit.charge)):
-                await park(tx, permit.charge, Reason.BUDGET, until=time.time())  # It was raised meanwhile.
+                await park(tx, permit.charge, Reason.BUDGET, until=time.time())  # It was raised, or the disk was full.
             return True
 
     async def _attempt(self, job: Job[Any], charge: Charge) -> Permit | Refusal:

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from storage import state
+from storage import disk, state
 from storage.db import open_database
 from storage.phrases import KinError
 from storage.schema import MIGRATIONS, migrate
@@ -134,6 +134,14 @@ async def test_a_full_disk_is_named_and_the_database_works_afterwards(db):
         await db.write(carry_on_after_it)
     await add_one(db)
     assert [await state.get(db, name) for name in ("count", "large", "handled")] == [1, None, None]
+
+
+async def test_the_ballast_makes_room_for_a_start_on_a_full_disk(home, monkeypatch):
+    disk.lay_ballast(home.root)
+    monkeypatch.setattr(disk, "LOW_BYTES", 2**60)
+    monkeypatch.setattr(disk, "LOW_SHARE", 1.1)
+    async with open_database(home.database):
+        assert not (home.root / "ballast").exists()
 
 
 def sql(path, statement):

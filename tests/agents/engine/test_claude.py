@@ -20,9 +20,9 @@ from pydantic import BaseModel, Field
 
 from agents.engine import connection
 from agents.engine.claude import ClaudeEngine
+from agents.engine.journal import spent_in
 from agents.engine.login import check_login
 from agents.engine.options import options_for
-from agents.engine.journal import spent_in
 from agents.engine.protocol import Drafted, Ending, Quota, Spent, Tool
 from agents.engine.run import Patience
 from bot.demo.model import answer, error, prose, together, tool

@@ -12,7 +12,8 @@ from agents.office import open_office
 from agents.runner import Parked, Runner
 from agents.upkeep.parking import Charge
 from bot.demo.model import ScriptedModel, answer, prose, together, tool
-from storage import approvals, outbox, tasks, waits
+from storage import approvals, outbox, runs, tasks, waits
+from storage.phrases import KinError
 from storage.record import Record
 from storage.tasks import NewTask
 from tests.company import Held
@@ -61,6 +62,26 @@ async def test_big_runs_take_turns_with_the_last_money_and_a_small_call_does_not
     allowances = await bench.allowances()
     assert allowances["third"] < allowances["second"] < 0.5
     assert not await outbox.last_id(bench.db)
+
+
+async def test_what_a_run_spent_on_a_full_disk_is_booked_later_and_it_holds_no_money(bench):
+    async def fill_the_disk(request):
+        async with bench.db.transaction() as tx:
+            await tx.execute("CREATE TABLE filler (bytes)")
+            await tx.execute(
+                "CREATE TRIGGER fill AFTER UPDATE ON runs BEGIN INSERT INTO filler VALUES (zeroblob(1e6)); END"
+            )
+            await tx.execute("PRAGMA max_page_count = 1")
+        return OK
+
+    with pytest.raises(KinError, match="is full"):
+        await bench.start("first", fill_the_disk)
+    async with bench.db.transaction() as tx:
+        await tx.execute("PRAGMA max_page_count = 100000")
+
+    assert (await asyncio.wait_for(bench.start("second", OK), 20)).answer
+    assert await bench.db.value("SELECT total(usd) FROM runs") == pytest.approx(bench.model.billed, abs=1e-4)
+    assert not await runs.still_open(bench.db)
 
 
 async def test_a_run_is_stopped_when_its_researcher_has_spent_what_they_shared(bench):
