@@ -79,10 +79,10 @@ async def set_configured_owner(tx: Tx, person_id: int | None) -> Person | None:
     if former := await tx.one(Person, "SELECT * FROM people WHERE from_settings AND id IS NOT ?", person_id):
         await remove(tx, former.id)
     if person_id is not None:
+        # An owner who has projects is a teammate whom the first release promoted here, and did not mark.
         await tx.execute(
-            "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?)"
-            " ON CONFLICT DO UPDATE"
-            " SET from_settings = from_settings OR role != 'owner', role = 'owner', projects = '[]'",
+            "INSERT INTO people VALUES (?, 'Owner', 'owner', '[]', 'en', 1, ?) ON CONFLICT DO UPDATE SET"
+            " from_settings = from_settings OR role != 'owner' OR projects != '[]', role = 'owner', projects = '[]'",
             person_id,
             time.time(),
         )

@@ -80,7 +80,8 @@ async def test_whom_the_settings_made_an_owner_is_one_only_while_they_say_so(db)
         await people.save(tx, Person(id=1, name="Paired", role=Standing.OWNER))
         await people.save(tx, Person(id=2, name="Viewer", role=Standing.VIEWER, projects=("shop",)))
         task = await tasks.add(tx, NewTask(project_id=None, title="Theirs", brief="", address=Address(chat=2)), 2)
-        for named in (1, 2, None):
+        await people.save(tx, Person(id=3, name="Promoted earlier", role=Standing.OWNER, projects=("shop",)))
+        for named in (3, 1, 2, None):
             await settle_owner(tx, named)
     assert [person.id for person in await people.everyone(db)] == [1]
     assert (await tasks.get(db, task.id)).address == OWNER
