@@ -19,6 +19,8 @@ from storage.steps import Effort, Model, Note, StepStatus
 from storage.tasks import ENDED, WORKING, NewTask, Priority, Status, Task
 from storage.waits import Reason
 
+Default = Literal["default"]
+
 
 async def _open(tx: Tx, actor: Person, task_id: str, what: str, **data: object) -> Task:
     task = await tasks.get(tx, task_id)
@@ -138,16 +140,15 @@ async def set_priority(tx: Tx, actor: Person, task_id: str, priority: Priority) 
 
 
 async def set_model(
-    tx: Tx, actor: Person, task_id: str, model: Model | Literal["default"] | None, effort: Effort | None = None
+    tx: Tx, actor: Person, task_id: str, model: Model | Default | None, effort: Effort | Default | None = None
 ) -> Task:
     """Overrides the PM's and the roles' choice from each step's next run on.
 
-    What is None stays as it is, and `default` gives the choice of both back.
+    What is None stays as it is. `default` gives the choice back, and as the model, that of the effort too.
     """
     task = await tasks.get(tx, task_id)
-    chosen = {"model": model or task.model, "effort": effort or task.effort}
-    if model == "default":
-        chosen = {"model": None, "effort": effort}
+    wanted = {"model": model or task.model, "effort": effort or (None if model == "default" else task.effort)}
+    chosen = {name: None if value == "default" else value for name, value in wanted.items()}
     await _open(tx, actor, task.id, "model", **chosen)
     await tasks.change(tx, task.id, **chosen)
     return await tasks.get(tx, task.id)

@@ -79,7 +79,7 @@ async def set_priority(me: Me, task: str, urgency: Urgency) -> TaskAnswer:
 @router.post("/model")
 async def set_model(me: Me, task: str, mind: Mind) -> TaskAnswer:
     async with me.db.transaction() as tx:
-        await steering.set_model(tx, me.person, task, mind.model or "default", mind.effort)
+        await steering.set_model(tx, me.person, task, mind.model or "default", mind.effort or "default")
     return await task_answer(me, task)
 
 

@@ -5,7 +5,7 @@ import csv
 from bot.dashboard.pages.diff import read_patch
 from bot.demo import shop
 from bot.demo.model import answer
-from storage import documents, projects, runs
+from storage import documents, projects, runs, tasks
 from tests.company import OWNER_ID, SHOP_GATES, done, step, write
 from tests.repos import make_repo
 from tests.waiting import until
@@ -164,3 +164,13 @@ def test_a_diff_hides_no_line_and_no_control_character():
     [file] = read_patch(diff.encode()).files
     assert file.name == "a b.sql"
     assert file.lines[1:] == [("same", 4, " keep"), ("removed", 5, "--- old"), ("added", 5, "+++ ⟨U+202E⟩⟨U+000D⟩!")]
+
+
+async def test_a_choice_of_model_replaces_the_effort_too(company):
+    await company.add_project()
+    web = await signed_in(company.db, OWNER_ID)
+    await web.ok("POST /api/tasks", {"project": "shop", "brief": "Later", "draft": True})
+    for model, effort in (("opus", "high"), ("haiku", None), (None, "low"), (None, None)):
+        await web.ok("POST /api/tasks/SHOP-1/model", {"model": model, "effort": effort})
+        task = await tasks.get(company.db, "SHOP-1")
+        assert (task.model, task.effort) == (model, effort)
