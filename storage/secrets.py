@@ -13,18 +13,20 @@ from pydantic import TypeAdapter, ValidationError
 from storage.home import Home, replace_file
 from storage.phrases import KinError
 
-BOT_TOKEN = re.compile(r"(?<!\d)\d{5,16}:[\w-]{30,}")
+BOT_TOKEN = re.compile(r"(?<!\d)(?!(?<=:)\d{12}:)\d{5,16}:[\w-]{30,}")  # But not the end of an AWS resource's name.
+_NO_PASSWORD = r"""(?:\$[A-Z_]+|\$?\{[\w.]+\}|<[\w-]+>|%s)@|\d{2,5}(?:["'],|\?\w+=)"""  # A placeholder, or a port.
 _SECRET_SHAPES = re.compile(
     "|".join(
         (
             BOT_TOKEN.pattern,
-            r"(?<=://)[^\s/:@]+:[^\s/@]+(?=@)",
+            rf"(?<=://)[^\s/:@]+:(?!{_NO_PASSWORD})[^\s/@]+(?=@)",
             r"(?<=://)(?=[\w-]{0,200}\d)[\w-]{20,}(?=@)",  # A token in the place of a user's name.
             r"sk-ant-[\w-]{8,}|\bsk-(?=[\w-]{0,200}\d)[\w-]{32,}|\b[sr]k_(?:live|test)_\w{16,}",
             r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,})",
             r"\b(?:AKIA[0-9A-Z]{16}|AIza[\w-]{35}|kin_[0-9a-f]{48})",
             r"(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{20,}",  # A signed JSON Web Token.
-            r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+            r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*PRIVATE KEY-----",
+            r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?=[^-]{0,200}?[A-Za-z0-9+/]{40})[^-]*",  # One that was cut short.
         )
     )
 )

@@ -114,3 +114,24 @@ def test_secrets_stored_at_the_same_moment_are_all_kept(home):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: Secrets(home).put(name, "value"), "abcdefghijkl"))
     assert all(map(Secrets(home).get, "abcdefghijkl"))
+
+
+KEY_BEGINS, KEY_LINE = "-----BEGIN RSA PRIVATE KEY-----", "MIIE" + "a+/9" * 15
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Accept files that start with {KEY_BEGINS} as well. Then warn about their size.",
+        '{"url":"http://localhost:3000","owner":"ann@example.com"}',
+        "postgres://${DB_USER}:${DB_PASSWORD}@db, mysql://<user>:<password>@db and redis://%s:%s@db",
+        "arn:aws:sns:us-east-1:123456789012:order-events-dead-letter-queue-production",
+    ],
+)
+def test_text_that_only_resembles_a_secret_is_left_whole(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("rest", [f"\n{KEY_LINE}\n", f"\\n{KEY_LINE}", "\nMIIE\n-----END RSA PRIVATE KEY-----"])
+def test_a_private_key_is_struck_whole_escaped_or_cut_short(rest):
+    assert redact(f"key: {KEY_BEGINS}{rest}") == "key: [secret]"
