@@ -39,12 +39,12 @@ async def of(db: Reader, post: Post, chat: int) -> dict[str, Delivery]:
 
 
 async def record(tx: Tx, post: Post, delivery: Delivery, *, last: bool) -> None:
-    """The `last` piece settles the revision too."""
+    """The `last` piece settles the revision too. A post that was erased while it was being sent leaves no record."""
     await tx.execute(
         "REPLACE INTO deliveries (post_id, piece, bot_id, chat, message_id, content, buttons)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        post.id,
+        " SELECT id, ?, ?, ?, ?, ?, ? FROM outbox WHERE id = ?",
         *delivery.model_dump().values(),
+        post.id,
     )
     await tx.update("outbox", post.id, doubts=0, **{"sent_revision": post.revision} if last else {})
 

@@ -338,3 +338,18 @@ async def test_the_real_pace_never_meets_flood_control(desk, bot, chat, telegram
     desk.open(**vars(Pace()))
     await desk.settled()
     assert [call.status for call in telegram.calls] == [200] * 56
+
+
+async def test_a_post_that_is_erased_on_its_way_out_holds_up_no_other(desk, chat, monkeypatch):
+    call = desk.line.call
+
+    async def erase_meanwhile(*request):
+        async with desk.db.transaction() as tx:
+            await tx.execute("DELETE FROM outbox WHERE kind = 'erased'")
+        return await call(*request)
+
+    monkeypatch.setattr(desk.line, "call", erase_meanwhile)
+    await desk.post("erased")
+    await desk.post("next")
+    desk.open()
+    await chat.sees("next", seconds=5)
