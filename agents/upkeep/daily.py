@@ -1,11 +1,11 @@
 """Once a day: a backup, and then pruning."""
 
-import asyncio
 import shutil
 import time
 from datetime import datetime
 from pathlib import Path
 
+from anyio import to_thread
 from loguru import logger
 
 from agents.office import Office
@@ -37,7 +37,8 @@ class Daily:
             return
         self._done_for = today
         try:
-            await asyncio.to_thread(_back_up, office.home, today)
+            # It can take minutes. Unlike asyncio's threads, this one is not waited for when Kin exits.
+            await to_thread.run_sync(_back_up, office.home, today, abandon_on_cancel=True)
         except KinError as error:
             logger.error("The daily backup failed. {}", error)
             async with office.db.transaction() as tx:

@@ -1,5 +1,6 @@
 """The daily backup, and what is forgotten with time."""
 
+import threading
 import time
 
 from agents.engine.transcripts import config_folder
@@ -98,3 +99,13 @@ async def test_the_daily_round_backs_up_and_clears_a_worktree_only_once_its_work
     assert company.git("show", "refs/kin/SHOP-1-step-1:idea.txt").strip() == "unsaved"
     daily = sorted(home.root.glob("backups/daily-*"))
     assert len(daily) == DAILY_KEPT and daily[-1].stat().st_size and (home.root / "backups/kin-1.zip").exists()
+
+
+async def test_a_long_daily_backup_does_not_hold_up_kins_exit(company, monkeypatch):
+    threads = []
+    monkeypatch.setattr("agents.upkeep.daily.back_up", lambda *_: threads.append(threading.current_thread()))
+    await company.stop()
+    await company.add_project()
+    await company.start()
+    [backing_up] = await until(lambda: threads)
+    assert backing_up.daemon
