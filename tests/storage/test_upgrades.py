@@ -17,7 +17,7 @@ from storage.db import open_database
 from storage.people import LOCAL
 from storage.schema import MIGRATIONS, migrate
 
-RELEASED = {12: "3dd1e9dbbc48ff06"}
+RELEASED = {12: "3dd1e9dbbc48ff06", 13: "55d4698355191531"}
 """The last migration of each release, and a digest of all up to it."""
 
 DAY = 1_790_000_000
