@@ -1,5 +1,6 @@
 """Each feature through chat, CLI, REST and MCP: in a small company, a large one, and one with a tenth of its past."""
 
+import asyncio
 import os
 import sys
 from collections import defaultdict
@@ -7,6 +8,7 @@ from functools import partial
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
+from agents.engine.spare import REFILL_SECONDS
 from storage.people import LOCAL, Standing
 from tests.benchmarks.measuring import KB, Times, timed
 from tests.benchmarks.rig import GREETING, Team, bench_company, seconds_to_answer, serving
@@ -54,7 +56,7 @@ async def features(sheet):
             async with serving(company) as daemon:
                 await _intake_bytes(sheet, company, size)
                 await daemon.settle()
-                for way in (_chat(team), _cli(), _web(company), _mcp()):
+                for way in (_intake(team, daemon), _chat(team), _cli(), _web(company), _mcp()):
                     async for call, times in way:
                         medians[call].append(times.median)
     sheet.note("Medians in ms", f"{SMALL} | {TENTH} | {LARGE}")
@@ -69,6 +71,15 @@ async def _intake_bytes(sheet, company, size):
     await seconds_to_answer(company.owner, "What's on fire?", GREETING)
     if limit := INTAKE_LIMITS.get(size):
         sheet.at_most(f"Intake's request, {size}", company.model.asked("intake")[-1].size / KB, limit, "KB")
+
+
+async def _intake(team, daemon):
+    times = Times()
+    for _ in range(5):
+        times.append(await seconds_to_answer(await team.next(), "What's on fire in p7?", GREETING))
+        await asyncio.sleep(REFILL_SECONDS)
+        await daemon.settle()
+    yield "chat, a message to Intake", times
 
 
 async def _chat(team):
