@@ -5,6 +5,7 @@ from storage.db import Reader
 from storage.events import Event
 from storage.record import Record
 from storage.runs import Run
+from storage.scopes import Scope, within
 
 
 class StoredCheck(Record):
@@ -17,10 +18,10 @@ async def run(db: Reader, run_id: int) -> Run | None:
     return await db.one(Run, "SELECT * FROM runs WHERE id = ?", run_id)
 
 
-async def newest_runs(db: Reader, projects: tuple[str, ...] | None, limit: int, offset: int) -> list[Run]:
+async def newest_runs(db: Reader, projects: Scope, limit: int, offset: int) -> list[Run]:
     if projects is None:
         return await db.all(Run, "SELECT * FROM runs ORDER BY id DESC LIMIT ? OFFSET ?", limit, offset)
-    sql = """SELECT * FROM runs WHERE id IN (SELECT id FROM runs WHERE project_id IN (SELECT value FROM json_each(?))
+    sql = f"""SELECT * FROM runs WHERE id IN (SELECT id FROM runs WHERE {within(projects)}
              ORDER BY id DESC LIMIT ? OFFSET ?) ORDER BY id DESC"""
     return await db.all(Run, sql, projects, limit, offset)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from agents.cancellation import despite_cancellation
 from agents.office import Office
 from agents.pipeline import lifecycle, verdicts
 from agents.pipeline.checking import Checker
@@ -41,12 +42,8 @@ class Merger:
         elif landing == "pull_request":
             await self._propose(site, task, check)
         else:
-            landing_it = asyncio.ensure_future(self._advance(site, task, check))
-            try:
-                await asyncio.shield(landing_it)
-            except asyncio.CancelledError:  # Too late to stop, and nobody may be told it stopped until it has ended.
-                await asyncio.wait([landing_it])
-                raise
+            # Too late to stop, and nobody may be told it stopped until it has ended.
+            await despite_cancellation(self._advance(site, task, check))
 
     async def _offer_again(self, task: Task, check: Check, why: Phrase) -> None:
         async with self._db.transaction() as tx:

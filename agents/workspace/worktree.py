@@ -155,10 +155,11 @@ class Worktree:
         """The paths that were deleted, and those that were written."""
         known, new, left_out = await differences.unstaged(git), await self._new_files(git), await self._left_out()
         named = tuple(f"{Path(name)}/" for name in copies)
+        any_by_content = any(name.startswith("/") for name in left_out)  # Or no new file needs to be read.
 
         def is_work(path: str) -> bool:
             copied = path in left_out or (f"{path}/".startswith(named) and (self.repository.root / path).is_file())
-            return not copied and self._as_it_is(path) not in left_out
+            return not (copied or (any_by_content and self._as_it_is(path) in left_out))
 
         def written() -> list[str]:
             edited = [one.path for one in known if one.kind != "D" and not one.only_touched(self.path)]
