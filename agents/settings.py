@@ -122,6 +122,11 @@ def _check_name(project: str | None, name: str, on_machine: bool) -> None:
     if not _NAME.fullmatch(name) or not _exists(ProjectSettings if project else Settings, *name.split(".")):
         listing = f"/settings {project or ''}".strip()
         raise NotFound("There is no setting {name}. {command} lists them.", name=name[:60], command=listing)
+    if on_machine and not _reachable(project, name, on_machine):
+        where = "kin project import" if project else "config.yaml"
+        raise NotFound(
+            "{name} may hold a secret, so it is not typed as an argument. Use {where}.", name=name, where=where
+        )
     if not _reachable(project, name, on_machine):
         raise NotFound("{name} guards Kin or holds a secret, so it is changed only on Kin's machine.", name=name)
 

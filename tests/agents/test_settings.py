@@ -63,3 +63,8 @@ async def test_wrong_values_secrets_and_kins_own_guards_are_refused_by_name(db, 
             await read_change(db, config, LOCAL, project, name, typed)
     assert "hunter2" not in str(await list_settings(db, config.now, LOCAL, on_machine=True))
     assert (await read_change(db, config, LOCAL, None, "sandbox", "off", on_machine=True)).new is False
+
+
+async def test_on_kins_machine_a_secret_setting_is_refused_with_the_place_to_put_it(db, home):
+    with pytest.raises(KinError, match=r"Use config\.yaml"):
+        await read_change(db, Config(home), LOCAL, None, "heartbeat_url", "https://monitor.example", on_machine=True)
