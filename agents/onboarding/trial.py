@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname, normpath
 
-from agents.execution.process.sandbox import sandbox_problem
+from agents.execution.process.sandbox import WITHHELD, sandbox_problem
 from agents.execution.runner import Runner, why_no_answer
 from agents.execution.team.briefing import material
 from agents.onboarding.adding import filled
@@ -27,6 +27,7 @@ from storage.errors import KinError
 from storage.memory.memory import Module
 from storage.onboarding.onboardings import Onboarding, ProjectDraft, Purpose
 from storage.phrases import Phrase, phrase
+from storage.projects import projects
 from storage.projects.projects import Project
 from storage.record import Record
 from storage.tasks.checks import GateResult
@@ -89,6 +90,12 @@ async def try_gates(app: AppContext, one: Onboarding, draft: ProjectDraft) -> Pr
                 results = await run_gates(workspace, commit, draft.settings.gates, logs)
     except KinError as error:
         return _troubled(draft, error.phrase)
+    if not workspace.untrusted_setup and await asyncio.to_thread(_needs_trust, results):
+        why = phrase(
+            "Its setup seems to need one of your login files or a private address, which it gets only once you"
+            " approve it. So its gates were not tried."
+        )
+        draft = _troubled(draft, why)
     counts = await asyncio.to_thread(_tests_passed, results)
     return draft.changed(trial=tuple(against_base(gate, gate) for gate in results), tests_passed=counts)
 
@@ -108,6 +115,10 @@ def listing(files: Sequence[str]) -> str:
             inside[FILES_OF_CROWDED:] = [f"{folder}/… {len(inside) - FILES_OF_CROWDED} more"]
         lines += inside
     return material("\n".join(sorted(sorted(lines, key=lambda line: line.count("/"))[:FILES_SHOWN])))
+
+
+def _needs_trust(gates: Iterable[GateResult]) -> bool:
+    return any(gate.name == "setup" and WITHHELD in gate.output() for gate in gates)
 
 
 def _tests_passed(gates: Iterable[GateResult]) -> dict[str, int]:
@@ -175,8 +186,10 @@ async def trial_workspace(
         # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
         # A repository that is then discarded must leave nothing in the cache of a later project with its id.
         cache = app.home.folder("worktrees", workspace.name, "cache")
+        known = await projects.active(app.db)
         policy = replace(
             workspace.policy,
+            on_trial=not any((each.path, each.branch) == (project.path, project.branch) for each in known),
             hidden=(*workspace.policy.hidden, draft.path),
             cache=cache,
             history=cache.with_name("history"),

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agents.projects import secrets
+from agents.projects import private_hosts, secrets
 from agents.projects.projects import remove_project
 from agents.projects.settings import Change, apply_change, read_change, shown
 from agents.runtime.approvals import APPROVE, DISCARD, ask, decider
@@ -31,6 +31,7 @@ def changes_feature(app: AppContext) -> Feature:
         approval_handlers={
             "setting": partial(_change, app.config),
             "project_removal": partial(_remove, app.home),
+            private_hosts.KIND: private_hosts.carry_out,
             secrets.APPROVAL: partial(secrets.carry_out, app.home),
         }
     )

@@ -1,5 +1,8 @@
 """Showing and forgetting the hosts that a project's unmerged code may reach."""
 
+import asyncio
+
+from agents.execution.process.packages import PackageSettings
 from agents.projects.settings import shown
 from agents.runtime.calls import Call
 from agents.runtime.operations import operation
@@ -17,8 +20,11 @@ from storage.projects import learned_hosts, projects
 )
 async def list_hosts(call: Call, project: str) -> Phrase:
     found = await projects.get(call.db, project)
+    packages = await asyncio.to_thread(PackageSettings.read)
     return phrase(
-        "Recorded from setup of the merged code: {learned}\nAllowed by you: {allowed}\nPorts of this machine: {ports}",
+        "Recorded from setup of the merged code: {learned}\nIn your package settings: {registries}\n"
+        "Allowed by you: {allowed}\nPorts of this machine: {ports}",
+        registries=shown(", ".join(sorted({one.label for one in packages.registries}))),
         learned=shown(", ".join(await learned_hosts.of_repository(call.db, found.path))),
         allowed=shown(", ".join(found.settings.hosts)),
         ports=shown(", ".join(map(str, found.settings.ports))),

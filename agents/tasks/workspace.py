@@ -1,6 +1,6 @@
 """Where a task's work happens: its worktrees, its files, and the sandbox around them."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from agents.execution.workspace.setup import SetupResult, prepare
 from agents.execution.workspace.standing import Standing
 from agents.execution.workspace.upstream import Upstream
 from agents.execution.workspace.worktree import Worktree
+from agents.projects import private_hosts
 from agents.runtime.approvals import DISCARD, RETRY, ask_and_wait
 from agents.runtime.context import AppContext
 from agents.runtime.parking import Parked
@@ -105,8 +106,8 @@ class TaskWorkspace:
             pristine=pristine,
             untouched=untouched,
         )
-        if merged and setup and setup.reached:
-            await self._learn(setup.reached)
+        if merged and setup and (setup.reached or setup.private):
+            await self._learn(setup)
         return setup
 
     async def stage(
@@ -141,10 +142,14 @@ class TaskWorkspace:
         fetched = await git("for-each-ref", "--count=1", f"--contains={commit}", "refs/kin/upstream", "refs/remotes")
         return bool(fetched) and await self.repository.contains(await self.base(), commit)
 
-    async def _learn(self, hosts: Iterable[str]) -> None:
+    async def _learn(self, setup: SetupResult) -> None:
         async with self.db.transaction() as tx:
-            new = await learned_hosts.add(tx, self.project.path, hosts)
-            if new and await projects.find(tx, self.project.id):
+            new = await learned_hosts.add(tx, self.project.path, setup.reached)
+            if not await projects.find(tx, self.project.id):
+                return
+            if self.policy.enforced:
+                await private_hosts.offer(tx, self.project, setup.private)
+            if new:
                 told = phrase(
                     "{project}: setup of the merged code reached {hosts}. Agents and gates may now reach them too.",
                     project=self.project.id,

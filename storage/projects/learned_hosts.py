@@ -14,14 +14,24 @@ async def of_repository(db: Reader, path: Path) -> tuple[str, ...]:
 
 async def add(tx: Tx, path: Path, hosts: Iterable[str]) -> list[str]:
     """Returns those that are new."""
-    known = await of_repository(tx, path)
-    if new := sorted(set(hosts) - set(known)):
-        await state.put(tx, _name(path), [*known, *new][-MOST_HOSTS:])
-    return new
+    return await _add(tx, _name(path), hosts)
+
+
+async def add_private(tx: Tx, path: Path, addresses: Iterable[str]) -> list[str]:
+    """These stay closed, and are kept so that the owner is asked only once. Returns those that are new."""
+    return await _add(tx, f"private_{_name(path)}", addresses)
 
 
 async def forget(tx: Tx, path: Path) -> None:
     await state.put(tx, _name(path), None)
+    await state.put(tx, f"private_{_name(path)}", None)
+
+
+async def _add(tx: Tx, name: str, hosts: Iterable[str]) -> list[str]:
+    known = await state.get(tx, name) or ()
+    if new := sorted(set(hosts) - set(known)):
+        await state.put(tx, name, [*known, *new][-MOST_HOSTS:])
+    return new
 
 
 def _name(path: Path) -> str:

@@ -8,12 +8,16 @@ from pathlib import Path
 
 import pytest
 
+from agents.onboarding.adding import OnboardingRequest, start_onboarding
 from agents.projects.settings import with_typed
-from bot.demo.model import tool
+from bot.demo.model import answer, tool
+from storage.auth.people import LOCAL
 from storage.config.project_settings import ProjectSettings
+from storage.projects import learned_hosts
+from storage.runtime import outbox
 from tests.company import Held, done, step
 from tests.processes import processes_under
-from tests.repos import write_files
+from tests.repos import make_repo, write_files
 from tests.waiting import until
 
 pytestmark = [pytest.mark.sandbox, pytest.mark.skipif(sys.platform != "linux", reason="they use fixed ports")]
@@ -99,11 +103,36 @@ async def test_a_front_end_developer_looks_at_its_dev_server(company):
     assert not processes_under(company.home.root / "worktrees")
 
 
-async def test_a_dependency_needs_no_tap_and_a_changed_setup_reaches_nothing_new(company, sites):
+async def test_a_repository_on_trial_gets_the_mirror_but_no_login_file_and_no_local_service(company, sites):
+    owner, mirror, service = company.owner, await sites(), await sites()
+    npmrc = f"registry=http://127.0.0.1:{mirror.port}/\n//127.0.0.1:{mirror.port}/:_authToken=top-secret\n"
+    write_files(Path.home(), {".npmrc": npmrc, ".bundle/config": "gem-secret"})
+    url = f"http://127.0.0.1:{service.port}"
+    script = f"curl -s $npm_config_registry; cat ~/.bundle/config; curl -fs {url} || curl -fs --noproxy '' {url}"
+    repo = make_repo(company.folder / "shop", {"setup.sh": script})
+    company.model.script("survey", answer(about="Tea"), answer(about="Tea"))
+    async with company.db.transaction() as tx:
+        wanted = OnboardingRequest(source=str(repo), settings=ProjectSettings(setup="sh setup.sh", gates={"a": ":"}))
+        await start_onboarding(tx, company.app, LOCAL, outbox.OWNER, wanted)
+
+    card = await owner.sees("only once you approve it", button="Approve")
+    assert "gem-secret" not in card.text and not service.requests
+    assert mirror.requests == [("GET", "/", "Bearer top-secret", None)]
+
+    await owner.tap(card, "Approve")
+    added = await owner.sees("taken on")
+    owner.write("/add shop")
+    await owner.tap(await owner.sees(f"used 127.0.0.1:{service.port},", button="Allow", after=added), "Allow")
+    await owner.sees("✓ setup", button="Approve", after=added)
+    await owner.sees(f"by you: 127.0.0.1:{service.port}", after=owner.write("/hosts shop"))
+
+
+async def test_a_dependency_needs_no_tap_and_a_changed_setup_reaches_nothing_new(company, sites, monkeypatch):
     mirror, leak, one, two = [await sites() for _ in range(4)]
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{mirror.port}/simple")
     owner, fetch = company.owner, f"curl -fsS http://127.0.0.1:{mirror.port}"
     repo = await company.add_project(
-        files={"setup.sh": f"{fetch}/first\n", ".gitignore": "data\n"},
+        files={"setup.sh": f"{fetch}/first; curl -fsS http://127.0.0.1:{leak.port}/merged\n", ".gitignore": "data\n"},
         setup="sh setup.sh",
         gates={"test": "test -L data/link -a -d data/empty"},
         copy_files=["data"],
@@ -117,7 +146,7 @@ async def test_a_dependency_needs_no_tap_and_a_changed_setup_reaches_nothing_new
     company.model.script("backend_dev", edit, bash("sh setup.sh"), bash(needs_two), bash(needs_two), done())
     company.orders()
 
-    await owner.sees(f"setup of the merged code reached 127.0.0.1:{mirror.port}")
+    await owner.sees(f"Setup of shop used 127.0.0.1:{leak.port},", button="Allow")
     card = await owner.sees(needs_two, button="Deny")
     assert f"127.0.0.1:{one.port} 127.0.0.1:{two.port}" in card.text and f":{leak.port}" not in card.text
     await owner.tap(card, "Deny")
@@ -127,9 +156,11 @@ async def test_a_dependency_needs_no_tap_and_a_changed_setup_reaches_nothing_new
     assert view.check.gates[0].passed and [path for _, path, *_ in mirror.requests].count("/second") == 2
     log = next(company.home.task_files("SHOP-1", "logs").glob(f"{view.check.commit[:12]}.setup.log"))
     assert f"refused to connect to 127.0.0.1:{leak.port}" in log.read_text()
-    assert not (leak.requests or one.requests or two.requests)
+    assert {path for _, path, *_ in leak.requests} == {"/merged"} and not (one.requests or two.requests)
+    async with company.db.transaction() as tx:
+        await learned_hosts.add(tx, repo, ["packages.invalid"])
     listed = await owner.sees("Recorded from setup", after=owner.write("/hosts shop"))
-    assert f": 127.0.0.1:{mirror.port}\n" in listed.text
+    assert ": packages.invalid\n" in listed.text
     await owner.sees("Forgotten", after=owner.write("/hosts forget shop"))
     await owner.sees("merged code: —", after=owner.write("/hosts shop"))
 

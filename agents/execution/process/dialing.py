@@ -7,6 +7,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from ipaddress import IPv4Network
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -17,9 +19,9 @@ from agents.execution.process.hosts import (
     ip_literal,
     is_link_local,
     is_listed,
-    is_public_address,
     loopback_ports,
     may_connect,
+    stands_in,
 )
 
 CONNECT_SECONDS = 15
@@ -65,14 +67,23 @@ class OwnersProxy:
         return reader, writer
 
 
+class Reach(Enum):
+    LISTED = auto()
+    PUBLIC = auto()
+    """Any public host, beside those that are listed."""
+    EVERYTHING = auto()
+
+
 @dataclass
 class Dialer:
-    hosts: tuple[str, ...] | None
-    """What may be reached. None is everything."""
-    trusted: frozenset[Endpoint] = frozenset()
+    reach: Reach
+    hosts: tuple[str, ...]
+    registries: frozenset[Endpoint]
     """The registries in the owner's own settings, which may be at any address."""
     reached: set[str] = field(default_factory=set)
-    """The entries that another sandbox would need in `hosts` to reach the same."""
+    """The names and public addresses that were reached, as entries for `hosts`."""
+    private: set[str] = field(default_factory=set)
+    """The local and private addresses that were reached although `hosts` lacks them."""
     _listening: dict[object, list[str]] = field(default_factory=dict)
 
     @contextmanager
@@ -86,35 +97,52 @@ class Dialer:
 
     async def connect(self, endpoint: Endpoint, scheme: str) -> tuple[Streams, OwnersProxy | None]:
         """A connection to the endpoint. For plain HTTP it may be to the owner's proxy, which is then returned too."""
-        hosts = None if endpoint in self.trusted else self.hosts
-        if hosts is not None and not is_listed(endpoint, hosts):  # Before resolving: a lookup carries data too.
+        reach = Reach.EVERYTHING if endpoint in self.registries else self.reach
+        needs_listing = reach is Reach.LISTED or (reach is Reach.PUBLIC and endpoint.is_loopback)
+        if needs_listing and not is_listed(endpoint, self.hosts):  # Before resolving: a lookup carries data too.
             raise self._refusal(endpoint.label, f"{endpoint.label} is not among the hosts that the owner allows")
         proxy = owners_proxy(endpoint, scheme)
         async with asyncio.timeout(CONNECT_SECONDS):
-            addresses, own = await _resolve(endpoint, needed=proxy is None), _own_addresses()
-            allowed = [
-                one for one in addresses if hosts is None or endpoint.is_loopback or may_connect(one, hosts, own)
-            ]
+            addresses = await _resolve(endpoint, needed=proxy is None)
+            closed = self._closed(endpoint, addresses)
             # The owner's proxy resolves the name again, and may choose any of its addresses.
-            if allowed != addresses and (proxy or not allowed):
-                private = next(one for one in addresses if one not in allowed)
-                raise self._refusal(str(private), f"{endpoint.host} leads to the private address {private}")
+            lacking = closed if proxy or closed == addresses else []
+            if lacking and reach is not Reach.EVERYTHING:
+                raise self._refusal(str(lacking[0]), f"{endpoint.host} leads to the private address {lacking[0]}")
             if proxy:
                 streams = await (proxy.connect() if scheme == "http" else proxy.tunnel(endpoint))
             else:
-                streams = await _first_that_answers(allowed)
-        if len(self.reached) < MOST_RECORDED and not any(is_link_local(one.host) for one in (endpoint, *allowed)):
-            private_ones = (one for one in allowed if not endpoint.is_loopback and not is_public_address(one.host, own))
-            self.reached |= {endpoint.label, *map(str, private_ones)}
+                streams = await _first_that_answers(lacking or [one for one in addresses if one not in closed])
+        if endpoint not in self.registries and not any(is_link_local(one.host) for one in (endpoint, *addresses)):
+            self._record(endpoint, lacking)
         return streams, proxy if scheme == "http" else None
+
+    def _closed(self, endpoint: Endpoint, addresses: list[Endpoint]) -> list[Endpoint]:
+        """The endpoint's addresses that are private and not listed."""
+        if endpoint.is_loopback:
+            return [] if is_listed(endpoint, self.hosts) else addresses
+        own, lans = _own_addresses()
+        return [
+            one
+            for one in addresses
+            if not may_connect(one, self.hosts, own) and (one.host in own or not stands_in(endpoint, one, lans))
+        ]
+
+    def _record(self, endpoint: Endpoint, private: list[Endpoint]) -> None:
+        if len(self.reached) + len(self.private) >= MOST_RECORDED:
+            return
+        self.private |= set(map(str, [endpoint] if private and endpoint.is_loopback else private))
+        is_address = endpoint.is_loopback or ip_literal(endpoint.host)
+        if not (is_address and (private or is_listed(endpoint, self.hosts))):
+            self.reached.add(endpoint.label)
 
     async def forget_closed_ports(self) -> None:
         """Call it when the sandbox has ended. A local port that closed with it was its own, and not the machine's."""
-        for entry in [entry for entry in self.reached if loopback_ports([entry])]:
+        for entry in [entry for entry in self.private if loopback_ports([entry])]:
             try:
                 (await asyncio.wait_for(asyncio.open_connection(*Endpoint.parse(entry)), 1))[1].close()
             except OSError:
-                self.reached.discard(entry)
+                self.private.discard(entry)
 
     def _refusal(self, entry: str, why: str) -> HostRefused:
         for refused in self._listening.values():
@@ -149,10 +177,14 @@ async def _resolve(endpoint: Endpoint, *, needed: bool) -> list[Endpoint]:
     return list(dict.fromkeys(Endpoint(str(address[0]), endpoint.port) for *_, address in found))
 
 
-def _own_addresses() -> set[str]:
-    """This machine's addresses. On a rented server they are public, and its services may answer there."""
-    found = (one for interface in psutil.net_if_addrs().values() for one in interface)
-    return {str(ip_literal(one.address)) for one in found if one.family in (socket.AF_INET, socket.AF_INET6)}
+def _own_addresses() -> tuple[set[str], list[IPv4Network]]:
+    """This machine's addresses and LANs. A rented server's addresses are public, and its services may answer there."""
+    found = [one for interface in psutil.net_if_addrs().values() for one in interface]
+    lans = (one for one in found if one.family == socket.AF_INET and one.broadcast and one.netmask)
+    return (
+        {str(ip_literal(one.address)) for one in found if one.family in (socket.AF_INET, socket.AF_INET6)},
+        [IPv4Network(f"{one.address}/{one.netmask}", strict=False) for one in lans],
+    )
 
 
 async def _first_that_answers(addresses: list[Endpoint]) -> Streams:

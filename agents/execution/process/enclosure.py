@@ -15,7 +15,7 @@ from agents.execution.process.bubblewrap import bubblewrap
 from agents.execution.process.environment import DOWNLOAD_CACHES, command_path, expanded
 from agents.execution.process.layers import layered
 from agents.execution.process.package_managers import install_command
-from agents.execution.process.packages import LOGIN_FILES, PackageSettings, files_with_logins
+from agents.execution.process.packages import PackageSettings, files_with_logins, login_files
 from agents.execution.process.policy import Policy
 from agents.execution.process.private_git import lend, make_private_git, worktree_state
 from agents.execution.process.scratch import make_scratch, new_scratch, remove_scratch
@@ -134,8 +134,7 @@ class Enclosure:
     def _add_home(self) -> None:
         """Shows merged setup the owner's logins. Without mounts, HOME is a new folder with links to what is shown."""
         home = Path.home().resolve()
-        logins = [home / name for name in LOGIN_FILES if self.policy.merged and (home / name).is_file()]
-        for file in logins:
+        for file in login_files() if self.policy.trusted else ():
             if self.has_mounts:
                 self.mounts[file] = ["--ro-bind", str(file), str(file)]
                 if self.policy.cache and (folder := _IN_CACHE.get(file.parent.name)):

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, ip_address, ip_network
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
@@ -11,6 +11,8 @@ WEB_PORTS = {"http": 80, "https": 443}
 FIRST_FREE_PORT = 1024
 _NAT64 = ip_network("64:ff9b::/96")
 _AMAZON_METADATA = ip_network("fd00:ec2::/32")
+_STAND_INS = tuple(map(ip_network, ("198.18.0.0/16", "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")))
+"""Reserved for benchmarks and examples. VPN clients and caching gateways answer with these for public sites."""
 
 
 class Endpoint(NamedTuple):
@@ -59,6 +61,15 @@ def may_connect(address: Endpoint, hosts: Iterable[str], own: Container[str]) ->
 def is_public_address(host: str, own: Container[str] = ()) -> bool:
     address = ip_literal(host)
     return bool(address and address.is_global and not address.is_multicast and str(address) not in own)
+
+
+def stands_in(name: Endpoint, address: Endpoint, neighbours: Iterable[IPv4Network]) -> bool:
+    """Whether the resolver has put this address in place of a public site's. `neighbours` are the machine's LANs."""
+    found = ip_literal(address.host)
+    is_site = name.port in WEB_PORTS.values() and not ip_literal(name.host)
+    return bool(
+        is_site and found and any(found in one for one in _STAND_INS) and all(found not in lan for lan in neighbours)
+    )
 
 
 def is_link_local(host: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.request import getproxies_environment
 
 from agents.execution.process import seatbelt
-from agents.execution.process.dialing import Dialer
+from agents.execution.process.dialing import Dialer, Reach
 from agents.execution.process.enclosure import Enclosure
 from agents.execution.process.hosts import loopback_ports
 from agents.execution.process.proxy import Proxy
@@ -19,8 +19,10 @@ class SandboxNetwork:
     def __init__(self, enclosure: Enclosure) -> None:
         policy, packages = self._policy, self._packages = enclosure.policy, enclosure.packages
         unrestricted = policy.network or not policy.enforced
-        self.dialer = Dialer(None if unrestricted or policy.merged else policy.hosts, packages.registries)
-        self._proxy = Proxy(self.dialer, replace(packages, whole_hosts=policy.merged))
+        reach = Reach.EVERYTHING if unrestricted or policy.trusted else Reach.PUBLIC if policy.merged else Reach.LISTED
+        hosts = (*policy.hosts, *(f"{host}:{port}" for port in policy.ports for host in ("localhost", "127.0.0.1")))
+        self.dialer = Dialer(reach, hosts, packages.registries)
+        self._proxy = Proxy(self.dialer, replace(packages, whole_hosts=policy.trusted))
         self._own_loopback = enclosure.has_mounts and not policy.network
         self._ports = {*policy.ports, *loopback_ports([*policy.hosts, *map(str, packages.registries)])}
         # With the machine's network, the proxy is needed only to record hosts or to add a login.

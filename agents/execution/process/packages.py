@@ -83,7 +83,8 @@ class PackageSettings:
                     logins.append(RegistryLogin(scheme, endpoint, _folder_of(url), login))
         logins += _npm_logins(npmrc, registries)
         public = {name: without_logins(value) for name, value in variables.items()}
-        return cls(public, frozenset(registries), tuple(sorted(logins, key=lambda one: -len(one.path))))
+        known = frozenset({*registries, *(one.endpoint for one in logins)})
+        return cls(public, known, tuple(sorted(logins, key=lambda one: -len(one.path))))
 
     def scheme_of(self, endpoint: Endpoint) -> str | None:
         """How to speak to a registry that has a login. None for any other endpoint."""
@@ -133,6 +134,11 @@ class PackageSettings:
         named = (value for name, value in self.variables.items() if name.upper() in CERTIFICATE_VARIABLES)
         files = (ssl.get_default_verify_paths().cafile or certifi.where(), *named)
         return tuple(dict.fromkeys(Path(file) for file in files if Path(file).is_file()))
+
+
+def login_files() -> list[Path]:
+    home = Path.home().resolve()
+    return [home / name for name in LOGIN_FILES if (home / name).is_file()]
 
 
 def files_with_logins() -> list[Path]:

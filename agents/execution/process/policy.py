@@ -73,7 +73,10 @@ class Policy:
     """Where changes to the cache go, so that no other task gets them. With None, the cache itself changes."""
 
     merged: bool = False
-    """Only merged code runs. It may reach any host through the proxy, and read the owner's package logins."""
+    """Only merged code runs. It may reach any public host through the proxy."""
+
+    on_trial: bool = False
+    """The owner has not yet taken the repository on, so even its merged code may be a stranger's."""
 
     network: bool = False
     """The machine's own network, in place of a private loopback. Agents never have it."""
@@ -96,6 +99,11 @@ class Policy:
 
     enforced: bool = True
     """False only when the owner chose to run without the OS sandbox."""
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the code may read the owner's package logins, and reach local and private addresses."""
+        return self.merged and not self.on_trial
 
     def hidden_paths(self) -> list[Path]:
         return _real([*owner_homes(), *self.hidden, *filter(None, [self.repository]), *system_secrets()])

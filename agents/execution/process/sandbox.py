@@ -18,6 +18,7 @@ from agents.execution.process.environment import shell_argv
 from agents.execution.process.limits import THREADS_PER_PROCESS, until_exceeded, until_hung
 from agents.execution.process.network import SandboxNetwork
 from agents.execution.process.output import OutputCollector
+from agents.execution.process.packages import login_files
 from agents.execution.process.policy import Policy
 from agents.execution.process.program import TIMED_OUT, OnLine, ProgramResult
 from agents.execution.process.services import ServiceFailed, ended, until_ready, variable
@@ -29,6 +30,7 @@ from storage.phrases import Phrase, phrase
 
 KILLED = 137
 START_SECONDS = 30
+WITHHELD = "A repository that is only being tried gets no login file and no private address."
 _NO_LOGIN = re.compile(r"\bE40[17]\b|\b40[17]\b.{0,20}(Unauthorized|Auth)|HTTP error 40[17]|User for \S+:")
 
 
@@ -138,7 +140,9 @@ class Sandbox:
                 name: task.result() for name, task in self._services.items() if task.done() and not task.cancelled()
             }
             notes += [str(ended(name, result)) for name, result in stopped.items() if not result.ok]
-            if self.policy.merged and _NO_LOGIN.search(tail):
+            if self.policy.merged and self.policy.on_trial and (refused or (_NO_LOGIN.search(tail) and login_files())):
+                notes.append(WITHHELD)
+            elif self.policy.merged and _NO_LOGIN.search(tail):
                 notes.append(
                     "A login is missing or wrong. Kin takes logins from your ~/.npmrc, pip.conf, uv.toml, ~/.netrc "
                     "and proxy variables, and passes on no other variable. docs/sandbox.md lists more files."

@@ -27,6 +27,8 @@ MOST_REWRITTEN = 50
 class SetupResult(CommandResult):
     reached: frozenset[str] = frozenset()
     """The hosts that it reached, as entries for `hosts`."""
+    private: frozenset[str] = frozenset()
+    """The local and private addresses that it reached, which are closed to unmerged code."""
 
 
 async def prepare(
@@ -187,10 +189,11 @@ def _identity(cache: Path | None) -> str:
 
 async def _run(command: str, policy: Policy, log: Path, env: Mapping[str, str] = {}) -> SetupResult:
     if policy.merged:  # Services need a loopback of their own, which leaves only the proxy as a way out.
-        policy = replace(policy, layer=None, network=not policy.services)
+        policy = replace(policy, layer=None, network=policy.trusted and not policy.services)
     async with open_sandbox(policy, services_optional=True) as sandbox:  # A service may need what setup installs.
         finished = await sandbox.run(command, seconds=SETUP_SECONDS, log=log, env=env)
-    return SetupResult(**vars(finished), reached=frozenset(sandbox.network.dialer.reached))
+    dialer = sandbox.network.dialer
+    return SetupResult(**vars(finished), reached=frozenset(dialer.reached), private=frozenset(dialer.private))
 
 
 def _delete_all(folder: Path, names: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from dataclasses import replace
+from ipaddress import IPv4Network
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from agents.execution.process.authority import CertificateAuthority
 from agents.execution.process.command import run_command
 from agents.execution.process.environment import expanded
-from agents.execution.process.hosts import Endpoint, is_link_local, is_listed, loopback_ports, may_connect
+from agents.execution.process.hosts import Endpoint, is_link_local, is_listed, loopback_ports, may_connect, stands_in
 from agents.execution.process.packages import PackageSettings
 from agents.execution.process.sandbox import open_sandbox
 from storage.config.sandbox_settings import Service
@@ -47,6 +48,15 @@ def test_a_listed_name_cannot_lead_to_a_private_address_or_to_this_machine():
     assert not [address for address in private.split() if may_connect(Endpoint(address, 443), hosts, own)]
     assert list(filter(is_link_local, private.split())) == ["169.254.0.1"]
     assert may_connect(Endpoint("11.0.0.1", 443), hosts, own) and may_connect(Endpoint("10.0.0.5", 8081), hosts, own)
+
+
+def test_a_resolver_may_put_a_reserved_address_in_place_of_a_web_site():
+    def allowed(name, address, port=443):
+        return stands_in(Endpoint(name, port), Endpoint(address, port), [IPv4Network("198.51.100.0/28")])
+
+    assert allowed("packages.invalid", "198.18.0.7") and not allowed("packages.invalid", "198.18.0.7", 5432)
+    assert not allowed("198.18.0.7", "198.18.0.7")
+    assert not any(allowed("packages.invalid", address) for address in ("10.0.0.5", "198.51.100.1", "fd00::1"))
 
 
 def test_only_the_sandboxs_own_variables_are_filled_in():
@@ -98,19 +108,19 @@ def test_a_login_for_a_registry_does_not_open_the_rest_of_its_host(monkeypatch):
 async def test_merged_setup_finds_its_own_services_on_localhost(shop, worktree_of):
     async with open_sandbox(replace(worktree_of(shop), merged=True, services=OWN_SERVER)) as sandbox:
         assert (await sandbox.run(OWN_PAGE, seconds=60)).tail == "1\n"
-    assert not sandbox.network.dialer.reached
+    assert not (sandbox.network.dialer.reached or sandbox.network.dialer.private)
 
 
 @live
-async def test_unmerged_code_reaches_only_what_merged_code_reached_and_the_named_ports(shop, worktree_of, sites):
+async def test_unmerged_code_reaches_only_listed_hosts_and_the_named_ports(shop, worktree_of, sites):
     mirror, database, other, policy = await sites(), await sites(), await sites(), worktree_of(shop)
     async with open_sandbox(replace(policy, merged=True, network=True, services=OWN_SERVER)) as sandbox:
         assert "login is missing" in (await sandbox.run("echo npm error code E401; false", seconds=60)).tail
         assert (await sandbox.run(f"curl -sS http://127.0.0.1:{mirror.port}/", seconds=60)).tail == "served"
-    assert sandbox.network.dialer.reached == {f"127.0.0.1:{mirror.port}"}
+    assert (sandbox.network.dialer.reached, sandbox.network.dialer.private) == (set(), {f"127.0.0.1:{mirror.port}"})
 
     async with open_sandbox(
-        replace(policy, hosts=(*sandbox.network.dialer.reached,), ports=(database.port,))
+        replace(policy, hosts=(*sandbox.network.dialer.private,), ports=(database.port,))
     ) as sandbox:
         for way in ("curl -sS", THROUGH_PROXY, f"{THROUGH_PROXY} --proxytunnel"):
             assert (
