@@ -109,17 +109,19 @@ class Analyst:
         who = role if role and role.engine == CLAUDE else roster.staff(STAFF)  # Only Claude can be held to reading.
         team = {"role": role, "roles": roster.roles, "routes": roster.routes}
         craft = roster.render(f"roles/{role.name}.md", **team) if role else ""
-        rule = role.context if role else ContextRule(metrics=report.focus is Focus.QUESTION)
+        rule = (role.context if role else ContextRule()).model_copy(update={"metrics": report.owner_only})
+        question = briefing.material(report.question) if report.source.untrusted else report.question
         about = f"{report.focus} {report.question}"
         prompt = roster.render(
             "messages/analysis.md",
-            report=report,
+            report=report.model_copy(update={"question": question}),
             context=await briefing.project_context(self.app.db, roster, workspace.project, rule, about),
             metrics=briefing.material(report.metrics or ""),
             last_answer=briefing.material(previous.summary, briefing.REPORT_SHARE) if previous else "",
             earlier=_listed(await _still_open(self.app.db, previous)),
         )
-        web = [tool for tool in WEB_TOOLS if report.focus is Focus.DEPENDENCIES and role and tool in role.tools]
+        browses = report.focus is Focus.DEPENDENCIES and not report.source.untrusted
+        web = [tool for tool in WEB_TOOLS if browses and role and tool in role.tools]
         return Job(
             role=role.name if role else STAFF,
             system="\n\n".join(filter(None, [craft, roster.system(STAFF)])),

@@ -72,7 +72,7 @@ async def order_report_in_words(call: Call, project: str, text: str, detailed: b
     first, rest = first_word(text)
     if not call.request and first.lower() == Depth.DETAILED:
         text, detailed = rest, True
-    subject = orders.subject_of(project, text, detailed=detailed)
+    subject = orders.subject_of(project, text, detailed=detailed, source=call.source)
     # One typed word that is no focus is more likely a typo than a question worth paying for.
     if not call.request and subject.focus is Focus.QUESTION and len(subject.question.split()) < 2:
         raise KinError("{cause}", cause=HOW_TO_ASK)

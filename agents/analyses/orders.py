@@ -4,13 +4,14 @@ import time
 
 from agents.analyses.events import AnalysisAsked, AnalysisEnded
 from agents.runtime.addresses import durable_address
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, may, require, seen
 from agents.tasks.pipeline.lifecycle import open_task
 from storage.auth.people import Person
 from storage.chat import web_chat
 from storage.config.secrets import redact
 from storage.db import Tx
 from storage.errors import KinError
+from storage.growth.metrics import all_series
 from storage.phrases import Phrase
 from storage.projects import projects
 from storage.projects.projects import Project
@@ -20,17 +21,18 @@ from storage.runtime import outbox, waits
 from storage.runtime.events import publish
 from storage.runtime.outbox import OWNER, Address
 from storage.tasks import tasks
-from storage.tasks.tasks import NewTask, Task
+from storage.tasks.tasks import NewTask, Source, Task
 
 MAX_QUESTION = 10_000
 MAX_UNFINISHED = 200
+_SAME_ANALYSIS = ("project_id", "focus", "question", "owner_only")
 
 
 class AlreadyUnderWay(KinError):
     pass
 
 
-def subject_of(project_id: str, words: str, *, detailed: bool = False) -> Subject:
+def subject_of(project_id: str, words: str, *, detailed: bool = False, source: Source = Source.TEAM) -> Subject:
     """`words` are a focus, or else a question."""
     focus = {one.value: one for one in Focus}.get("-".join(words.lower().replace("_", " ").split()))
     return Subject(
@@ -38,6 +40,7 @@ def subject_of(project_id: str, words: str, *, detailed: bool = False) -> Subjec
         focus=focus or Focus.QUESTION,
         question="" if focus else words.strip(),
         depth=Depth.DETAILED if detailed else Depth.OVERVIEW,
+        source=Source.TEAM if focus else source,
     )
 
 
@@ -53,7 +56,10 @@ async def analyse(
     project = await projects.get(tx, subject.project_id)
     # A growth review runs a command outside the sandbox.
     require(actor, Right.OWN if subject.focus is Focus.GROWTH else Right.WORK, project.id)
-    subject = subject.model_copy(update={"project_id": project.id, "question": redact(subject.question.strip())})
+    with_numbers = subject.focus is Focus.QUESTION and may(actor, Right.OWN) and await all_series(tx, project.id)
+    owner_only = subject.focus is Focus.GROWTH or bool(with_numbers)
+    question = redact(subject.question.strip())
+    subject = subject.model_copy(update={"project_id": project.id, "question": question, "owner_only": owner_only})
     if subject.focus is Focus.GROWTH:
         metrics_command(project)
     asked_at, address = address, await durable_address(tx, address, Right.READ, project.id)
@@ -83,7 +89,7 @@ async def _under_way(tx: Tx, subject: Subject) -> Analysis | None:
         raise KinError("A question may have up to {most} characters.", most=MAX_QUESTION)
     unfinished = await reports.unfinished(tx)
     for other in unfinished:
-        if (other.project_id, other.focus, other.question) == (subject.project_id, subject.focus, subject.question):
+        if all(getattr(other, name) == getattr(subject, name) for name in _SAME_ANALYSIS):
             return other
     if len(unfinished) >= MAX_UNFINISHED:
         raise KinError("{most} analyses are already waiting. Let some finish first.", most=MAX_UNFINISHED)
@@ -107,9 +113,8 @@ async def show(tx: Tx, report: Analysis, to: Address | None = None, *, ring: boo
 
 
 async def finding_to_task(tx: Tx, actor: Person, finding_id: int | str, address: Address = OWNER) -> Task:
+    report = await seen(actor, reports.of_finding(tx, finding_id), Right.WORK)
     found = await reports.finding(tx, finding_id)
-    report = await reports.get(tx, found.report_id)
-    require(actor, Right.WORK, report.project_id)
     if found.task_id:
         earlier = await tasks.get(tx, found.task_id)
         survived_its_fix = earlier.finished_at is not None and earlier.finished_at < report.created_at
@@ -120,7 +125,9 @@ async def finding_to_task(tx: Tx, actor: Person, finding_id: int | str, address:
         title=found.title,
         brief=f"Confirm this finding of a {report.focus} analysis, then act on it: {found.title}",
         material=found.detail,  # The person tapped on the title. The rest is an agent's word.
+        source=report.source,
         address=address,
+        owner_only=report.owner_only,
     )
     task = await open_task(tx, actor, new)
     await reports.link_task(tx, found, task.id)

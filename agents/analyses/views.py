@@ -1,7 +1,7 @@
 """What a person may see of reports."""
 
 from agents.runtime.reading import check_page, scope
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, may, seen
 from storage.auth.people import Person
 from storage.db import Reader
 from storage.phrases import Phrase
@@ -32,9 +32,7 @@ class ReportView(Record):
 
 
 async def report_view(db: Reader, person: Person, report_id: int | str) -> ReportView:
-    report = await reports.get(db, report_id)
-    require(person, Right.READ, report.project_id)
-    return await _view(db, report)
+    return await _view(db, await seen(person, reports.get(db, report_id)))
 
 
 async def list_reports(
@@ -42,7 +40,9 @@ async def list_reports(
 ) -> list[ReportView]:
     """Newest first."""
     check_page(limit, offset)
-    found = await reports.newest(db, await scope(db, person, project_id), limit, offset)
+    found = await reports.newest(
+        db, await scope(db, person, project_id), limit, offset, for_owner=may(person, Right.OWN)
+    )
     return [await _view(db, report) for report in found]
 
 

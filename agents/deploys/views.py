@@ -1,7 +1,7 @@
 """What a person may see of deploys."""
 
 from agents.runtime.reading import check_page, scope
-from agents.runtime.rights import Right, may, require
+from agents.runtime.rights import Right, may, require, seen
 from storage.auth.people import Person
 from storage.config.home import Home
 from storage.db import Reader
@@ -33,9 +33,7 @@ class DeployView(Record):
 
 
 async def deploy_view(db: Reader, person: Person, deploy_id: int) -> DeployView:
-    deploy = await deploys.get(db, deploy_id)
-    require(person, Right.READ, deploy.project_id)
-    return await _view(db, person, deploy)
+    return await _view(db, person, await seen(person, deploys.get(db, deploy_id)))
 
 
 async def list_deploys(

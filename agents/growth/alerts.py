@@ -75,6 +75,7 @@ async def draft_task(tx: Tx, event: AnalysisDone) -> None:
         title=findings[0].title,
         brief=str(HYPOTHESIS),
         material=findings[0].detail,
+        owner_only=True,
         address=(await reports.get(tx, event.report_id)).address,
     )
     task = await lifecycle.open_task(tx, KIN, new, draft=True)

@@ -14,6 +14,7 @@ from agents.projects.projects import change_setting
 from agents.runtime.context import AppContext
 from agents.runtime.failures import explained
 from agents.tasks.pipeline.lifecycle import open_task
+from storage.auth import people
 from storage.auth.people import Person
 from storage.config.secrets import redact
 from storage.db import Reader, Tx
@@ -124,7 +125,7 @@ async def keep(tx: Tx, actor: Person, experiment: Experiment, variant: Variant, 
     result = NewDecision(
         kind=DecisionKind.DECISION if variant == "b" else DecisionKind.REJECTED_APPROACH,
         title=f"Experiment {name}: kept {kept}. {verdict_phrase(experiment.verdict)}",
-        body=_result(experiment),
+        body="" if await people.has_teammates(tx, experiment.project_id) else _result(experiment),
         tags=("experiment", name),
     )
     await add_decision(tx, actor, experiment.project_id, result)

@@ -16,7 +16,7 @@ from agents.runtime.bindings import IntakeAction
 from agents.runtime.calls import Call, IntakeRequest
 from agents.runtime.catalog import offered
 from agents.runtime.operations import Operation, Parameter, camel_case
-from agents.runtime.rights import Right
+from agents.runtime.rights import Right, seen
 from agents.support import clients
 from storage.errors import KinError
 from storage.phrases import Phrase
@@ -83,7 +83,9 @@ class Action:
         operation, given = self._chosen(wanted)[0][0], wanted.model_dump(mode="json", exclude={"kind"})
         values = {name: value for name, value in given.items() if value}
         if operation.subject and (key := values.get(operation.subject[0])):
-            await operation.check(call.db, call.person, subject := await operation.subject[2].get(call.db, key))
+            await operation.check(
+                call.db, call.person, subject := await seen(call.person, operation.subject[2].get(call.db, key))
+            )
             return ActionSummary(operation.help, values, operation.right, subject.project_id)
         return ActionSummary(operation.help, values, operation.right, await _project_in(call, values))
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from agents.runtime.approvals import waiting_for
-from agents.runtime.rights import Right, may, visible
+from agents.runtime.rights import Right, may, sees, visible
 from agents.tasks.views import TaskLine, task_line
 from storage.auth.people import Person
 from storage.db import Reader
@@ -50,9 +50,9 @@ async def fires(db: Reader, person: Person) -> list[Fire]:
     found += [
         Fire(heat=heat, project=task.project_id, task=task_line(task))
         for task in await tasks.in_status(db, tasks.OPEN)
-        if may(person, Right.READ, task.project_id) and (heat := _heat(task, asked.get(task.id)))
+        if sees(person, task) and (heat := _heat(task, asked.get(task.id)))
     ]
-    for one in await findings.standing(db, visible(person)):
+    for one in await findings.standing(db, visible(person), for_owner=may(person, Right.OWN)):
         what = phrase("a serious finding in /reports {report}", report=one.report_id)
         found.append(Fire(heat=Heat.FINDING, project=one.project_id, what=what, quote=verbatim(one.title)))
     found += [Fire(heat=_asking(one), project=one.project_id, what=one.prompt) for one in waiting if not one.task_id]

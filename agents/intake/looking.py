@@ -15,7 +15,6 @@ from agents.execution.team.briefing import clip, material
 from agents.intake import reach
 from agents.runtime.bindings import Binding
 from agents.runtime.context import AppContext
-from agents.runtime.rights import Right, require
 from agents.tasks.views import StepView
 from storage.auth.people import Person
 from storage.config.secrets import Secrets, redact_json
@@ -66,8 +65,6 @@ class Lookout:
     async def _look(self, wanted: LookArguments) -> str:
         found = reach.to_look(wanted.operation)
         values = found.values(wanted.args)
-        if project := values.get("project"):
-            require(self.person, Right.READ, str(project).strip().lower())
         result, _ = await found.operation.perform(Binding(""), self.app, self.person, values)
         plain = redact_json(_plain(result, self.app.config.now.zone), Secrets(self.app.home).last_known())
         text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
@@ -87,7 +84,7 @@ class Lookout:
         if isinstance(record, Incident):
             return record.is_reported
         source = getattr(record, "source", None)
-        quotes = any(getattr(record, name, "") for name in QUOTING_FIELDS)
+        quotes = any(getattr(record, name, "") for name in (*QUOTING_FIELDS, "untrusted"))
         return quotes or isinstance(record, SeriousFinding) or (isinstance(source, Source) and source.untrusted)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from agents.execution.team.briefing import material
 from agents.intake.fires import Fire, fires
 from agents.intake.manual import ManualSection, search_manual
 from agents.runtime.bindings import IntakeAction, SlashCommand
@@ -27,11 +28,12 @@ async def ask_about_code(call: Call, project: str, question: str) -> None:
     request = call.message
     project = (await projects.get(call.db, project or request.project or "")).id
     require(call.person, Right.READ, project)
+    question = material(question.strip()) if request.untrusted else question.strip()
     new = code_questions.NewQuestion(
         project_id=project,
         person_id=call.person.id,
         address=call.address,
-        text=question.strip() or request.text,
+        text=question or request.text,
         material=request.material,
         attachments=request.attachments,
     )

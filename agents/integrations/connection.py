@@ -3,7 +3,7 @@
 from agents.integrations.events import IssueWanted
 from agents.projects.projects import change_setting
 from agents.runtime.approvals import ask
-from agents.runtime.rights import Right, may, require
+from agents.runtime.rights import Right, may, require, seen
 from agents.tasks import privacy
 from agents.tasks.pipeline import lifecycle
 from storage.auth.people import KIN, Person
@@ -130,8 +130,7 @@ async def take_issue(tx: Tx, actor: Person, project_id: str, number: int) -> Non
 
 
 async def _without_issue(tx: Tx, actor: Person, task_id: str) -> tuple[Task, ForgeConnection]:
-    task = await tasks.get(tx, task_id)
-    require(actor, Right.WORK, task.project_id)
+    task = await seen(actor, tasks.get(tx, task_id), Right.WORK)
     if task.project_id is None:
         raise KinError("{task} belongs to no project, so it has no forge.", task=task.id)
     if task.status in ENDED:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from agents.memory.events import DecisionChange, DecisionChanged, ProjectLinked
 from agents.runtime.parameters import EVERY_PROJECT
 from agents.runtime.reading import check_page, scope
-from agents.runtime.rights import Right, may, require
+from agents.runtime.rights import Right, may, require, seen
 from storage.auth.people import Person
 from storage.config.secrets import redact
 from storage.config.yamlfile import explain
@@ -54,18 +54,19 @@ async def find_decisions(
 
 
 async def read_decision(db: Reader, person: Person, decision_id: int) -> Decision:
-    decision = await memory.get_decision(db, decision_id)
-    require(person, Right.READ, decision.project_id)
-    return decision
+    return await seen(person, memory.get_decision(db, decision_id))
 
 
-async def add_decision(tx: Tx, actor: Person, project_id: str, new: NewDecision) -> Decision:
+async def add_decision(
+    tx: Tx, actor: Person, project_id: str, new: NewDecision, *, untrusted: bool = False
+) -> Decision:
     """Only an owner may add one for every project."""
     require(actor, Right.WORK, project_id.strip().lower())
     if project_id == EVERY_PROJECT:
         _check_room_for_rule(await memory.list_decisions(tx, ALL_PROJECTS, MOST_RULES))
     project_id = ALL_PROJECTS if project_id == EVERY_PROJECT else (await projects.get(tx, project_id)).id
-    return await publish_change(tx, actor, "added", await memory.add_decision(tx, project_id, _redacted(new)))
+    added = await memory.add_decision(tx, project_id, _redacted(new), untrusted=untrusted)
+    return await publish_change(tx, actor, "added", added)
 
 
 def _check_room_for_rule(rules: list[Decision]) -> None:
@@ -73,10 +74,13 @@ def _check_room_for_rule(rules: list[Decision]) -> None:
         raise KinError("There may be up to {most} rules for all projects. Retire one first.", most=MOST_RULES)
 
 
-async def replace_decision(tx: Tx, actor: Person, decision_id: int, new: NewDecision) -> Decision:
+async def replace_decision(
+    tx: Tx, actor: Person, decision_id: int, new: NewDecision, *, untrusted: bool = False
+) -> Decision:
     """Returns the successor. The caller has checked the right."""
     await outbox.redraw(tx, slot(decision_id))
-    return await publish_change(tx, actor, "corrected", await memory.correct_decision(tx, decision_id, _redacted(new)))
+    successor = await memory.correct_decision(tx, decision_id, _redacted(new), untrusted=untrusted)
+    return await publish_change(tx, actor, "corrected", successor)
 
 
 def slot(decision_id: int) -> str:

@@ -89,7 +89,8 @@ async def add_decision(call: Call, project: str, new: NewDecision) -> Decision:
 )
 async def add_written_decision(call: Call, project: str, text: Wording) -> Decision:
     """It is something that the project's agents should know."""
-    return await decisions.add_decision(call.tx, call.person, project, decisions.written_decision(text))
+    new = decisions.written_decision(text)
+    return await decisions.add_decision(call.tx, call.person, project, new, untrusted=call.source.untrusted)
 
 
 @operation(
@@ -100,7 +101,7 @@ async def add_written_decision(call: Call, project: str, text: Wording) -> Decis
 )
 async def add_rule(call: Call, text: Wording) -> Decision:
     new = decisions.written_decision(text, DecisionKind.CONVENTION)
-    return await decisions.add_decision(call.tx, call.person, EVERY_PROJECT, new)
+    return await decisions.add_decision(call.tx, call.person, EVERY_PROJECT, new, untrusted=call.source.untrusted)
 
 
 @operation(phrase("Replace a decision"), Right.WORK, rest="PUT /decisions/{decision}")
@@ -120,7 +121,7 @@ async def correct_decision(call: Call, decision: DecisionRef, new: NewDecision) 
 async def reword_decision(call: Call, decision: DecisionRef, text: Wording) -> Decision:
     """The old one stays readable, but agents no longer get it."""
     new = decisions.written_decision(text, decision.kind)
-    return await decisions.replace_decision(call.tx, call.person, decision.id, new)
+    return await decisions.replace_decision(call.tx, call.person, decision.id, new, untrusted=call.source.untrusted)
 
 
 async def _check_in_force(db: Reader, decision: Decision) -> None:
@@ -182,7 +183,8 @@ async def edit_memory(
     match do:
         case "add":
             new = decisions.written_decision(text).model_copy(update={"tags": tags[:MOST_TAGS]})
-            await _card(call, await decisions.add_decision(call.tx, call.person, project, new))
+            added = await decisions.add_decision(call.tx, call.person, project, new, untrusted=call.source.untrusted)
+            await _card(call, added)
             return None
         case "correct" | "retire" if number(target) is None:  # With no number, the person picks.
             await outbox.notify(call.tx, call.address, phrase("Tap the decision's number to correct or retire it."))

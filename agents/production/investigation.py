@@ -5,6 +5,7 @@ import time
 from agents.production import runs
 from agents.production.requests import command_request
 from agents.tasks.pipeline import lifecycle
+from storage.auth import people
 from storage.auth.people import KIN, Person
 from storage.db import Reader, Tx
 from storage.deploys import deploys, shipments
@@ -65,7 +66,7 @@ async def consider(tx: Tx, project: Project, incident: Incident) -> None:
 async def investigate(tx: Tx, actor: Person, project: Project, incident: Incident) -> tasks.Task:
     """Opens the hotfix, and holds it until the project's reading commands have run.
 
-    Only its material has the incident's own text. Teammates see a task's title and brief, but not production's logs.
+    Only its material has the incident's own text.
     """
     live = await deploys.live(tx, project.id)
     deployed = f" Commit {live.revision[:12]} is live, and replaced {live.previous[:12] or 'nothing'}." if live else ""
@@ -79,6 +80,7 @@ async def investigate(tx: Tx, actor: Person, project: Project, incident: Inciden
         source=Source.ALERT,
         priority=Priority.URGENT,
         route=ROUTE,
+        owner_only=True,
     )
     task = await lifecycle.open_task(tx, actor, new)
     reading = [name for name, command in project.settings.ops.items() if command.reads and command.is_bare]
@@ -94,7 +96,10 @@ async def investigate(tx: Tx, actor: Person, project: Project, incident: Inciden
 
 
 async def record_lesson(tx: Tx, incident: Incident, *, helped: bool) -> None:
-    """It is made of the team's own reports. The incident's text stays out, since every later agent may read this."""
+    """It is made of the team's own reports. The incident's text stays out, since every later agent may read this.
+
+    The reports stay out too if teammates could read them there.
+    """
     task = await tasks.get(tx, incident.task_id or "")
     reports = [(step.spec.role, step.report) for step in await steps.of_task(tx, task.id)]
     body = "\n".join([f"{role}: {report.summary[:LESSON_SHARE]}" for role, report in reports if report][:5])
@@ -102,7 +107,7 @@ async def record_lesson(tx: Tx, incident: Incident, *, helped: bool) -> None:
     lesson = NewDecision(
         kind=DecisionKind.GOTCHA if helped else DecisionKind.REJECTED_APPROACH,
         title=f"{task.id} {outcome} the {incident.kind} of incident {incident.id} in production",
-        body=body,
+        body="" if await people.has_teammates(tx, incident.project_id) else body,
         tags=("incident", "production"),
     )
     await memory.add_decision(tx, incident.project_id, lesson, task.id)

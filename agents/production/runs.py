@@ -40,6 +40,8 @@ async def queue(
 ) -> CommandRun:
     """Queues a run that needs no tap, or has had it."""
     run = await command_runs.add(tx, project_id, request, started_by, address=address, task_id=task_id, step_id=step_id)
+    if task_id and not (await tasks.get(tx, task_id)).for_teammate:
+        await tasks.change(tx, task_id, owner_only=True)
     await _record(tx, run, started_by)
     await _show(tx, run, ring=False)
     if step_id:
@@ -62,6 +64,8 @@ async def offer_for_step(tx: Tx, task: Task, step: Step, request: RunRequest) ->
     prompt = phrase(
         "{question}\nThe {role} of {task} asks for this.", question=proposal.prompt, role=step.spec.role, task=task.id
     )
+    if task.for_teammate:
+        prompt = phrase("{question}\n⚠️ That task is a teammate's, so the team may read the output.", question=prompt)
     asked = proposal.model_copy(update={"prompt": prompt, "task_id": task.id, "step_id": step.id})
     await ask_and_wait(tx, asked, waits.for_step(step.id), Reason.PERMISSION)
 

@@ -44,7 +44,7 @@ class ScriptArguments(Record):
 def production_tools(app: AppContext, project: Project, task: Task, step: Step) -> Iterator[Tool]:
     """Only those that this project and this task can use, so that other work pays for none of them."""
     bound, settings = _StepTools(app, project.id, task, step), project.settings
-    unasked = {name: one for name, one in settings.ops.items() if one.reads and not (one.input or _from_client(task))}
+    unasked = {name: one for name, one in settings.ops.items() if one.reads and not (one.input or _needs_taps(task))}
     if unasked:
         about = f"Run a command that reads production, with its `args` in order. Commands: {_listed(unasked)}"
         yield Tool("read_production", about, ReadingArguments, bound.read)
@@ -69,9 +69,10 @@ def production_tools(app: AppContext, project: Project, task: Task, step: Step) 
     yield Tool("propose_settings", about, ProposedSettings, bound.propose_settings)
 
 
-def _from_client(task: Task) -> bool:
-    """Whether the work began with an outsider's text. Logs hold other clients' data, so then every run needs a tap."""
-    return task.source is not Source.ALERT and (task.source.untrusted or bool(task.material))
+def _needs_taps(task: Task) -> bool:
+    """Whether the work is a teammate's, or began with an outsider's text. Neither may see what the logs hold."""
+    from_client = task.source is not Source.ALERT and (task.source.untrusted or bool(task.material))
+    return from_client or task.for_teammate
 
 
 def _listed(commands: dict[str, NamedCommand]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.runtime.addresses import permitted_address
 from agents.runtime.events import ApprovalAsked, ApprovalDecided, ApprovalEvent, ApprovalWithdrawn
-from agents.runtime.rights import Right, may, require
+from agents.runtime.rights import Right, may, seen
 from storage.auth import people
 from storage.auth.people import Person
 from storage.chat import topics
@@ -38,6 +38,8 @@ class AlreadyDecided(KinError):
 
 
 async def ask(tx: Tx, proposal: Proposal) -> Approval:
+    if proposal.task_id and (task := await tasks.find(tx, proposal.task_id)) and task.owner_only:
+        proposal = proposal.model_copy(update={"owner_only": True})
     address = await permitted_address(tx, proposal.address, right_to_decide(proposal), proposal.project_id)
     address = await topics.place(tx, address, proposal.project_id)
     approval = await approvals.add(tx, proposal.model_copy(update={"address": address}))
@@ -59,8 +61,7 @@ async def show(tx: Tx, approval: Approval, to: outbox.Address) -> None:
 
 async def open_choice(db: Reader, actor: Person, approval_id: int, key: str) -> tuple[Approval, Choice]:
     """Raises unless this person could make this choice now."""
-    approval = await approvals.get(db, approval_id)
-    require(actor, right_to_decide(approval), approval.project_id)
+    approval = await seen(actor, approvals.get(db, approval_id), Right.WORK)
     if approval.state is ApprovalState.DECIDED:
         raise AlreadyDecided("That was already decided.")
     if approval.state is ApprovalState.WITHDRAWN:
@@ -112,11 +113,11 @@ async def withdraw(tx: Tx, approval: Approval) -> None:
     await outbox.redraw(tx, approval.card_slot)
 
 
-async def named_approval(db: Reader, name: str) -> Approval:
+async def named_approval(db: Reader, person: Person, name: str) -> Approval:
     """Finds an approval by its number, or by the id of a task that has exactly one pending."""
     if name.isascii() and name.isdecimal() and len(name) < 18:
-        return await approvals.get(db, int(name))
-    task = await tasks.get(db, name)
+        return await seen(person, approvals.get(db, int(name)))
+    task = await seen(person, tasks.get(db, name))
     asked = await approvals.pending(db, task_id=task.id)
     if len(asked) == 1:
         return asked[0]

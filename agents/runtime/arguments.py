@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from agents.runtime.bindings import Binding
 from agents.runtime.calls import Call
 from agents.runtime.operations import Operation, Parameter
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, may, require
 from storage.auth.people import Person
 from storage.chat import topics
 from storage.db import Reader
@@ -64,7 +64,8 @@ async def read_arguments(call: Call, operation: Operation, binding: Binding, tex
         elif usual := known[0] if len(known) == 1 else await topics.project_at(call.db, call.address):
             values["project"] = usual  # The word is the start of the text, as in `/new fix the total`.
         elif parameter.default is ...:
-            await projects.get(call.db, word)  # Its error names the projects that there are.
+            require(call.person, Right.READ, word.lower())
+            await projects.get(call.db, word)  # Its error says that there is no such project.
             raise UsageMismatch
     if text or any(not one.optional for one in left):
         raise UsageMismatch

@@ -16,7 +16,7 @@ from agents.runtime.calls import Call
 from agents.runtime.context import AppContext
 from agents.runtime.parameters import Lookup
 from agents.runtime.redaction import STRUCK, holds_secret
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from storage.auth.people import Person
 from storage.config.faults import cause_of
 from storage.db import Reader, Tx
@@ -143,9 +143,11 @@ class Operation:
         except ValidationError as error:
             fault = error.errors()[0]
             raise InvalidInput("{field}: {cause}", field=fault["loc"][0], cause=cause_of(fault)) from None
+        if isinstance(project := arguments.get("project"), str) and project.strip():
+            require(call.person, Right.READ, project.strip().lower())  # Before a handler can say whether it exists.
         if self.subject:
             name, _, lookup = self.subject
-            arguments[name] = await lookup.get(call.db, arguments[name])
+            arguments[name] = await seen(call.person, lookup.get(call.db, arguments[name]))
             await self.check(call.db, call.person, arguments[name])
         return arguments
 

@@ -1,6 +1,6 @@
 """Checks that every read shares: which projects and tasks a person may see, and the size of a page."""
 
-from agents.runtime.rights import Right, may, require, visible
+from agents.runtime.rights import Right, require, seen, sees, visible
 from storage.auth.people import Person
 from storage.db import Reader
 from storage.db.scopes import Scope
@@ -27,11 +27,9 @@ def check_page(limit: int, offset: int) -> None:
 
 
 def id_for(person: Person, task: Task) -> str:
-    """The task's id, or "…" for a person who may not see its project, since an id names its project."""
-    return task.id if may(person, Right.READ, task.project_id) else "…"
+    """The task's id, or "…" for a person who may not see it, since an id names its project."""
+    return task.id if sees(person, task) else "…"
 
 
 async def readable_task(db: Reader, person: Person, task_id: str) -> Task:
-    task = await tasks.get(db, task_id)
-    require(person, Right.READ, task.project_id)
-    return task
+    return await seen(person, tasks.get(db, task_id))

@@ -1,9 +1,19 @@
 """Who may do what. Every use case asks here, so the answer is the same in chat, CLI, REST and MCP."""
 
+from collections.abc import Awaitable
 from enum import IntEnum
+from typing import Protocol, TypeVar
 
 from storage.auth.people import AccessLevel, Person
-from storage.errors import Forbidden
+from storage.errors import Forbidden, NotFound
+
+
+class ProjectRecord(Protocol):
+    @property
+    def project_id(self) -> str | None: ...
+
+
+R = TypeVar("R", bound=ProjectRecord)
 
 
 class Right(IntEnum):
@@ -34,3 +44,24 @@ def may_anywhere(person: Person, right: Right) -> bool:
 def require(person: Person, right: Right, project_id: str | None = None) -> None:
     if not may(person, right, project_id):
         raise Forbidden("You do not have the right to do that here. Ask the owner.")
+
+
+def sees(person: Person, record: ProjectRecord) -> bool:
+    return may(person, Right.OWN if getattr(record, "owner_only", False) else Right.READ, record.project_id)
+
+
+async def seen(person: Person, loading: Awaitable[R], right: Right = Right.READ) -> R:
+    """The record that `loading` gives, if the person sees it and has the right in its project.
+
+    A teammate gets one answer for what does not exist and for what is in another project, so ids cannot be probed.
+    """
+    try:
+        record = await loading
+    except NotFound:
+        if visible(person) is None:
+            raise
+    else:
+        if may(person, Right.READ, record.project_id):
+            require(person, right if sees(person, record) else Right.OWN, record.project_id)
+            return record
+    raise NotFound("There is no such thing in your projects.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from agents.runtime.reading import check_page, scope
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from agents.schedules.events import NoteChange, NoteChanged
 from storage.auth.people import Person
 from storage.config.secrets import redact
@@ -51,9 +51,7 @@ async def add_note(
 
 
 async def note_view(db: Reader, person: Person, note_id: int | str) -> BacklogNote:
-    note = await backlog.get(db, note_id)
-    require(person, Right.READ, note.project_id)
-    return note
+    return await seen(person, backlog.get(db, note_id))
 
 
 async def find_notes(

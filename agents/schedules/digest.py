@@ -6,7 +6,7 @@ from agents.deploys.views import DeployView, list_deploys
 from agents.execution.budgets import WARN_AT, BudgetView, budget_view
 from agents.runtime.approvals import waiting_for
 from agents.runtime.reading import LONGEST_PAGE, scope
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, may, sees
 from agents.schedules.views import run_view
 from agents.tasks.views import TaskLine, task_line
 from storage.auth.people import Person
@@ -99,17 +99,18 @@ async def digest(
     shown = await scope(db, person, project_id)
     waiting = tuple(one for one in await waiting_for(db, person) if _within(shown, one.project_id))
     deployed = await list_deploys(db, person, project_id, limit=LONGEST_PAGE)
+    serious = await findings.standing(db, shown, for_owner=may(person, Right.OWN))
     return Digest(
         project=project_id,
         since=since,
         until=until,
         incidents=await incidents.headlines(db, shown, since) if may(person, Right.OWN) else (),
         waiting=waiting,
-        waiting_tasks=await _lines(db, shown, list({one.task_id for one in waiting if one.task_id})),
+        waiting_tasks=await _lines(db, person, shown, list({one.task_id for one in waiting if one.task_id})),
         deploys=tuple(one for one in deployed if one.state in RAN and since < (one.finished_at or 0) <= until),
-        findings=tuple(one for one in await findings.standing(db, shown) if since < one.found_at <= until),
-        finished=await _lines(db, shown, await task_news.finished(db, since, until)),
-        tickets=await _lines(db, shown, await task_news.tickets(db, since, until)),
+        findings=tuple(one for one in serious if since < one.found_at <= until),
+        finished=await _lines(db, person, shown, await task_news.finished(db, since, until)),
+        tickets=await _lines(db, person, shown, await task_news.tickets(db, since, until)),
         not_run=await _not_run(db, shown, since, until),
         quiet=await _quiet(db, shown, since, until),
         spent_usd=await costs.between(db, shown, since, until),
@@ -121,9 +122,9 @@ def _within(shown: Scope, project_id: str | None) -> bool:
     return shown is None or project_id in shown
 
 
-async def _lines(db: Reader, shown: Scope, task_ids: list[str]) -> tuple[TaskLine, ...]:
+async def _lines(db: Reader, person: Person, shown: Scope, task_ids: list[str]) -> tuple[TaskLine, ...]:
     found = [await tasks.get(db, task_id) for task_id in task_ids]
-    return tuple(task_line(task) for task in found if _within(shown, task.project_id))
+    return tuple(task_line(task) for task in found if _within(shown, task.project_id) and sees(person, task))
 
 
 async def _not_run(db: Reader, shown: Scope, since: float, until: float) -> tuple[NotRun, ...]:

@@ -143,6 +143,7 @@ async def _analyse(tx: Tx, actor: Person, schedule: Schedule) -> int:
             focus=spec.focus or Focus.QUESTION,
             depth=spec.depth,
             question=spec.text,
+            source=schedule.source if spec.text else Source.TEAM,
             model=spec.model,
         )
         try:

@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from agents.runtime.reading import check_page, scope
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import seen
 from agents.schedules.changes import written_project
 from agents.schedules.cron import upcoming
 from storage.auth.people import Person
@@ -75,9 +75,7 @@ async def run_view(db: Reader, run: Firing) -> RunView:
 
 
 async def _readable(db: Reader, person: Person, key: int | str) -> Schedule:
-    schedule = await schedules.get(db, key)
-    require(person, Right.READ, schedule.project_id)
-    return schedule
+    return await seen(person, schedules.get(db, key))
 
 
 async def _view(db: Reader, zone: ZoneInfo, schedule: Schedule, runs: int) -> ScheduleView:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from agents.support import delivery, fixes, holding, inbound
 from agents.support.events import ClientAction, ClientManaged
 from agents.support.languages import language_of
@@ -36,9 +36,7 @@ LONGEST_RELAYED = 20_000
 
 
 async def reachable(db: Reader, actor: Person, conversation_id: int, right: Right = Right.WORK) -> Conversation:
-    conversation = await conversations.get(db, conversation_id)
-    require(actor, right, conversation.project_id)
-    return conversation
+    return await seen(actor, conversations.get(db, conversation_id), right)
 
 
 async def answer(tx: Tx, actor: Person, conversation_id: int, text: str, at: Address | None = None) -> None:
@@ -86,8 +84,8 @@ async def relay(
     disposition: ClientDisposition = ClientDisposition.PENDING,
 ) -> tuple[Conversation, list[ClientMessage]]:
     """Takes a client's words that a person passed on. With `conversation_id` they continue an earlier conversation."""
+    require(actor, Right.WORK, project_id.strip().lower())
     project = await projects.get(tx, project_id)
-    require(actor, Right.WORK, project.id)
     text = redact(text.strip())
     if not (text or pictures):
         raise KinError("Give the client's message too.")

@@ -1,6 +1,6 @@
 """What became of a message to a client, and what a person can do about one that did not arrive."""
 
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, sees
 from agents.support import holding, outbound
 from storage.auth.people import Person
 from storage.db import Reader, Tx
@@ -68,8 +68,8 @@ async def _reply_in(
 ) -> tuple[Conversation, ClientMessage]:
     if message := await conversations.message(db, message_id):
         conversation = await conversations.get(db, message.conversation_id)
-        require(actor, Right.WORK, conversation.project_id)
-        if message.delivery is state and message.fate is ClientDisposition.SENT:
+        if sees(actor, conversation) and message.delivery is state and message.fate is ClientDisposition.SENT:
+            require(actor, Right.WORK, conversation.project_id)
             return conversation, message
     raise KinError("That card is out of date. Use the newest one.")
 

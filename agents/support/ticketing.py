@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agents.runtime.addresses import chat_of
 from agents.runtime.approvals import ask
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, seen
 from agents.support import holding, notices, outbound, similarity
 from agents.support.events import TicketFiled, TicketJoined, TicketMoved, TicketStartedUnasked
 from agents.support.notices import TICKET
@@ -97,8 +97,7 @@ async def reopen(tx: Tx, ticket: Ticket, words: str, *, revert: str | None = Non
 
 async def join(tx: Tx, actor: Person, task_id: str, into_id: str) -> None:
     """Moves the reporters of a ticket that has not started to another task, which will answer them."""
-    task, into = await tasks.get(tx, task_id), await tasks.get(tx, into_id)
-    require(actor, Right.WORK, task.project_id)
+    task, into = [await seen(actor, tasks.get(tx, one), Right.WORK) for one in (task_id, into_id)]
     reports = await tickets.of_task(tx, task.id)
     if task.status is not Status.DRAFT or not reports:
         raise KinError("{task} is not a ticket that waits for Start.", task=task.id)

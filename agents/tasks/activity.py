@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agents.runtime.reading import check_page, id_for, readable_task
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from agents.tasks.events import TaskSteered
 from storage.auth.people import Person
 from storage.billing.runs import Run
@@ -37,17 +37,17 @@ class GateRun(Record):
 
 
 async def read_run(db: Reader, person: Person, run_id: int) -> Run:
-    run = await activity.run(db, run_id)
-    if run is None:
-        raise NotFound("There is no run {run}.", run=run_id)
-    require(person, Right.READ, run.project_id)
-    return run
+    return await seen(person, activity.run(db, run_id))
 
 
 async def run_events(db: Reader, home: Home, person: Person, run_id: int, after: int, limit: int) -> list[Event]:
     """Oldest first."""
     check_page(limit, 0)
     run = await read_run(db, person, run_id)
+    if run.task_id:
+        await readable_task(db, person, run.task_id)
+    else:  # Such as an analysis, which may have been given the daily numbers.
+        require(person, Right.OWN)
     return await _shown(db, home, person, await activity.events_of_run(db, run.id, after, limit))
 
 

@@ -70,7 +70,7 @@ async def approve(
     choice: Annotated[str | None, Field(description="By default the card's green button, if it has one.")] = None,
     comment: Comment = "",
 ) -> Phrase:
-    approval = await approvals.named_approval(call.db, id)
+    approval = await approvals.named_approval(call.db, call.person, id)
     made = await approvals.decide(call.tx, call.person, approval.id, choice or approvals.plain_yes(approval), comment)
     said = verbatim(f"{approval.task_id or approval.kind}: {made.label}.")
     if call.app.home.is_claimed():

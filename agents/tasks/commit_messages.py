@@ -24,6 +24,8 @@ def commit_message(task: Task, team: Sequence[Step], authors: Sequence[Step], ea
         subject = subject[0].upper() + subject[1:]
     asked = "" if task.source.untrusted or task.is_mechanical else f"Asked: {task.title}"
     lines = "\n".join(f"- {step.spec.role}: {step.report.headline[:LINE_LENGTH]}" for step in team if step.report)
+    if task.owner_only:  # Teammates read the history, and a report may quote what they may not see.
+        return f"{subject} ({task.id})"
     return "\n\n".join(part for part in (f"{subject} ({task.id})", body.strip() or lines, asked) if part)
 
 

@@ -58,7 +58,7 @@ async def offer_joint_merge(call: Call, names: Sequence[str]) -> list[str]:
 
 
 async def _ready_in(call: Call, name: str, ready: dict[str, Approval]) -> list[str]:
-    if project := await projects.find(call.db, name.lower()):
+    if (project := await projects.find(call.db, name.lower())) and may(call.person, Right.READ, project.id):
         return [task_id for task_id, one in ready.items() if one.project_id == project.id]
     task = await readable_task(call.db, call.person, name.strip("/"))
     if task.id not in ready:

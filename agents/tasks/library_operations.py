@@ -9,7 +9,7 @@ from agents.runtime.calls import Call
 from agents.runtime.operations import operation
 from agents.runtime.parameters import Id, InProject, Keywords, Limit, Lookup, Name, Offset
 from agents.runtime.reading import scope
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, may
 from storage.auth.people import Person
 from storage.db import Reader
 from storage.phrases import phrase
@@ -23,10 +23,10 @@ RepositoryPath = Annotated[str, Field(max_length=1000, description="In the repos
 async def find_documents(
     db: Reader, person: Person, project: str | None, query: str, limit: int, offset: int
 ) -> list[LibraryDocument]:
-    within = await scope(db, person, project)
+    within, for_owner = await scope(db, person, project), may(person, Right.OWN)
     if query.strip():
-        return await library.matching(db, within, query, limit, offset)
-    return await library.newest(db, within, limit, offset)
+        return await library.matching(db, within, query, limit, offset, for_owner=for_owner)
+    return await library.newest(db, within, limit, offset, for_owner=for_owner)
 
 
 @operation(
@@ -73,5 +73,4 @@ async def read_history(
 ) -> str:
     from agents.tasks.committed import history
 
-    require(call.person, Right.READ, project.lower())
     return await history(call.db, project, path, text, commit)

@@ -2,6 +2,7 @@
 
 from agents.memory.excerpts import excerpts
 from agents.runtime.reading import check_page, scope
+from agents.runtime.rights import Right, may
 from agents.tasks.views import TaskLine, task_line
 from storage.auth.people import Person
 from storage.db import Reader
@@ -46,6 +47,7 @@ async def task_page(
         statuses=STATUSES[status] if status else None,
         source=source,
         among=None if found is None else list(found),
+        for_owner=may(person, Right.OWN),
         limit=limit,
         offset=offset,
     )

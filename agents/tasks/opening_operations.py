@@ -8,7 +8,7 @@ from agents.runtime.bindings import CliCommand, IntakeAction, McpTool, RestRoute
 from agents.runtime.calls import Call, IntakeRequest
 from agents.runtime.operations import operation
 from agents.runtime.parameters import Name, NonEmpty, PriorityLevel, Prose
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, sees
 from agents.tasks import views
 from agents.tasks.operations import task_details
 from agents.tasks.pipeline import lifecycle
@@ -132,7 +132,8 @@ async def _named(call: Call, name: str, *, feature: bool = False) -> Task | None
         task
         for task in await tasks.unclosed(call.db)
         if task.title == " ".join(name.split()) and task.status not in ENDED and (task.is_feature or not feature)
-        if may(call.person, Right.READ, task.project_id)
+        if sees(call.person, task)
     ]
     newest = max(same, key=lambda task: (not task.is_feature, task.created_at), default=None)
-    return await tasks.find(call.db, name) or newest
+    found = await tasks.find(call.db, name)
+    return found if found and sees(call.person, found) else newest

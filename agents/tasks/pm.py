@@ -14,6 +14,7 @@ from agents.runtime.context import AppContext
 from agents.runtime.parking import RunOwner
 from agents.tasks.graph import flaw, in_order
 from agents.tasks.house_rules import house_rules
+from agents.tasks.owner_only import close_if_given
 from agents.tasks.plans import Plan, checks_last, plan_shape
 from storage.errors import KinError
 from storage.memory import memory
@@ -60,6 +61,7 @@ async def make_plan(app: AppContext, runner: Runner, task: Task) -> Plan:
     about, shelf = f"{task.title}\n{task.brief}\n{task.original}\n{task.material}", await references.shelf(db, task)
     context = await briefing.project_context(db, roster, project, ContextRule(), about)
     index = await title_index(db, project.id, about) if project else []
+    await close_if_given(db, task)
     values = {
         "context": context,
         "index": [one for one in index if f"- #{one.id} " not in context],
@@ -67,7 +69,9 @@ async def make_plan(app: AppContext, runner: Runner, task: Task) -> Plan:
         "company": await briefing.wider_context(db, roster, task),
         "house_rules": await house_rules(app, project, task.base),
         "results": await briefing.earlier_results(db, task),
-        "recent": [other for other in recent if other.id != task.id and not other.source.untrusted],
+        "recent": [
+            other for other in recent if other.id != task.id and not (other.source.untrusted or other.owner_only)
+        ],
         "task": task,
         "request": briefing.request(task),
         "previous": await steps.of_task(db, task.id),

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from agents.execution.costs import read_period
 from agents.runtime.approvals import waiting_for
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, may, sees
 from agents.tasks.views import TaskLine, task_line
 from storage.auth.people import Person
 from storage.billing import costs
@@ -49,7 +49,8 @@ async def portfolio(db: Reader, person: Person, zone: ZoneInfo) -> Portfolio:
     spent = await costs.by_project(db, read_period("7d", datetime.now(zone))[0].timestamp())
     groups: dict[tuple[str | None, str], list[TaskLine]] = defaultdict(list)
     for task in await tasks.in_status(db, tasks.OPEN):
-        groups[task.project_id, _group(task) if task.project_id else ""].append(task_line(task))
+        if sees(person, task):
+            groups[task.project_id, _group(task) if task.project_id else ""].append(task_line(task))
     lines = tuple(
         ProjectLine(
             id=project.id,
@@ -69,7 +70,7 @@ async def portfolio(db: Reader, person: Person, zone: ZoneInfo) -> Portfolio:
         incidents=await incidents.headlines(db) if may(person, Right.OWN) else (),
         waiting=tuple(await waiting_for(db, person)),
         projects=lines,
-        other_tasks=tuple(groups[None, ""]) if may(person, Right.READ) else (),
+        other_tasks=tuple(groups[None, ""]),
         week_usd=sum(usd for project_id, usd in spent.items() if may(person, Right.READ, project_id)),
     )
 

@@ -18,8 +18,8 @@ _COMMAND = re.compile(
 
 
 def is_private(task: Task) -> bool:
-    """Whether the task may hold a client's words. The team's summaries can repeat them, so none is published."""
-    return task.source is Source.CLIENT or bool(task.material) or bool(task.reverts)
+    """Whether the task may hold a client's words or logs. Summaries can repeat them, so none is published."""
+    return task.source is Source.CLIENT or task.owner_only or bool(task.material) or bool(task.reverts)
 
 
 def title(task: Task) -> str:

@@ -196,6 +196,7 @@ async def undo_task(call: Call, task: TaskRef) -> Task:
         address=call.address if call.in_chat else task.address,
         priority=Priority.URGENT,
         reverts=task.id,
+        owner_only=task.owner_only,
     )
     return await lifecycle.open_task(call.tx, call.person, revert)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agents.runtime.reading import id_for, readable_task
 from agents.runtime.redaction import STRUCK
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, may, sees
 from agents.tasks.events import StepAnswered
 from agents.tasks.flags import flags
 from storage.auth.people import Person
@@ -134,7 +134,7 @@ async def task_view(db: Reader, person: Person, task_id: str) -> TaskView:
         route=task.route,
         summary=task.summary,
         parent=id_for(person, await tasks.get(db, task.parent_id)) if task.parent_id else None,
-        children=tuple(task_line(child) for child in children if may(person, Right.READ, child.project_id)),
+        children=tuple(task_line(child) for child in children if sees(person, child)),
         needs=tuple(id_for(person, needed) for needed in await tasks.needs(db, task.id)),
         steps=await _step_views(db, task, team, made),
         check=check,

@@ -1,6 +1,6 @@
 """The card of an approval that has no card of its own, and the buttons of any approval."""
 
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import seen
 from bot.cards.card import Button, Card, File, Style, bold, lines, paragraphs, rows, styled, text
 from bot.cards.renderer import RenderContext
 from bot.locales.words import Words
@@ -33,8 +33,7 @@ def decision_line(words: Words, approval: Approval) -> str:
 
 
 async def draw_approval(ctx: RenderContext, post: OutboxMessage) -> Card:
-    approval, words = await approvals.get(ctx.db, post.approval_id or 0), ctx.words
-    require(ctx.person, Right.READ, approval.project_id)
+    approval, words = await seen(ctx.person, approvals.get(ctx.db, post.approval_id or 0)), ctx.words
     if post.collapsed:
         return Card(text(words.say(approval.prompt), " ↓"))
     heading, _, rest = words.say(approval.prompt).partition("\n")

@@ -33,6 +33,9 @@ async def draw_decision(ctx: RenderContext, post: OutboxMessage) -> Card:
         return Card(paragraphs(entry, words.t("Retired. Agents no longer get it.")))
     if not (buttons := await operation_buttons(ctx, decision)):
         return Card(entry)
+    if decision.untrusted:
+        hint = words.t("I wrote this after reading outside text, so agents will not obey it. Reply with your own text.")
+        return Card(paragraphs(entry, hint), rows(buttons))
     return Card(paragraphs(entry, words.t("Remembered. Reply with a new text to correct it.")), rows(buttons))
 
 

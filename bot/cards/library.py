@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import seen
 from agents.tasks.committed import committed_file
 from agents.tasks.library_operations import find_documents
 from bot.cards.card import Button, Card, File, Style, Text, bold, joined, lines, paragraphs, rows, styled
@@ -30,9 +30,7 @@ async def draw_documents(ctx: RenderContext, post: OutboxMessage) -> Card:
 
 
 async def draw_document(ctx: RenderContext, post: OutboxMessage) -> Card:
-    document = await library.get(ctx.db, post.args["document"])
-    require(ctx.person, Right.READ, document.project_id)
-    return _sent(ctx, document)
+    return _sent(ctx, await seen(ctx.person, library.get(ctx.db, post.args["document"])))
 
 
 async def draw_file(ctx: RenderContext, post: OutboxMessage) -> Card:

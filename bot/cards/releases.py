@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from agents.deploys.views import DeployView, deploy_log, deploy_view
-from agents.runtime.rights import Right, may
+from agents.runtime.rights import Right, may, sees
 from agents.tasks.views import task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.buttons import operation_buttons
@@ -95,7 +95,7 @@ async def _listed(ctx: RenderContext, task_ids: tuple[str, ...]) -> Text:
     named = [await tasks.get(ctx.db, task_id) for task_id in task_ids[-TASKS_NAMED:]]
     more = len(task_ids) - len(named)
     return lines(
-        *(text(f"{task.id} · ", worded(ctx.words, task, task.title, 60)) for task in named),
+        *(text(f"{task.id} · ", worded(ctx.words, task, task.title, 60)) for task in named if sees(ctx.person, task)),
         ctx.words.t("and {count} more", count=more) if more else "",
     )
 

@@ -12,6 +12,7 @@ from agents.runtime.arguments import number
 from agents.runtime.calls import Call, IntakeRequest
 from agents.runtime.context import AppContext
 from agents.runtime.failures import explained
+from agents.runtime.rights import Right, may
 from agents.tasks.operations import read_task
 from agents.tasks.pipeline.attachments import attach, with_attachments
 from agents.tasks.tuning_operations import say_to_task
@@ -185,7 +186,8 @@ class Dispatcher:
         if name in self.commands:
             if answer := await self.commands[name].run(replace(self._call(tx, chat), attachments=files), arg):
                 await outbox.notify(tx, chat.address, answer)
-        elif await tasks.find(tx, name):  # A task's id is written as a command so that it can be tapped.
+        elif (task := await tasks.find(tx, name)) and may(chat.person, Right.READ, task.project_id):
+            # A task's id is written as a command so that it can be tapped.
             await read_task.in_chat(self._call(tx, chat), task=name)
         else:
             raise KinError("There is no command /{name}. /help lists them.", name=name)

@@ -70,7 +70,7 @@ class DemoSeeder:
         booking.script_rework(self.model)
         task_id = await self._open_task(booking.OVERLAP, Status.READY)
         async with db.transaction() as tx:
-            await decide(tx, LOCAL, (await named_approval(tx, task_id)).id, "merge")
+            await decide(tx, LOCAL, (await named_approval(tx, LOCAL, task_id)).id, "merge")
 
         async def closed() -> bool:
             return (await tasks.get(db, task_id)).closed

@@ -6,9 +6,8 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from agents.execution.operations import Period, read_cost
-from agents.runtime.approvals import right_to_decide
 from agents.runtime.parameters import Id
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from agents.support import views
 from agents.tasks.activity import document_file, gate_log
 from bot.cards.metrics import chart
@@ -59,8 +58,7 @@ async def download_client_file(caller: CurrentCaller, conversation: Id, message:
 @router.get("/approvals/{approval}/files/{name}", response_class=Response)
 async def download_approval_file(caller: CurrentCaller, approval: Id, name: str) -> Response:
     """A file on the approval's card."""
-    asked = await approvals.get(caller.db, approval)
-    require(caller.person, right_to_decide(asked), asked.project_id)
+    asked = await seen(caller.person, approvals.get(caller.db, approval), Right.WORK)
     return await card_file(caller, await approval_card(caller, asked), name)
 
 

@@ -16,7 +16,7 @@ from agents.runtime.reading import LONGEST_PAGE, readable_task
 from agents.tasks.activity import task_events
 from bot.rest.caller import Caller, CurrentCaller
 from storage.auth.people import Person
-from storage.errors import Forbidden
+from storage.errors import Forbidden, NotFound
 
 router = APIRouter(tags=["live"])
 
@@ -64,7 +64,7 @@ async def follow_task(
     await readable_task(caller.db, caller.person, task)
 
     async def stream(last: int) -> AsyncIterator[ServerSentEvent]:
-        with suppress(Forbidden):
+        with suppress(Forbidden, NotFound):
             async with aclosing(_changes(caller)) as changes:
                 async for person in changes:
                     while found := await task_events(caller.db, caller.home, person, task, last, LONGEST_PAGE):

@@ -47,6 +47,10 @@ async def everyone(db: Reader) -> list[Person]:
     return await db.all(Person, "SELECT * FROM people ORDER BY joined_at")
 
 
+async def has_teammates(db: Reader, project_id: str | None) -> bool:
+    return any(one.role is not AccessLevel.OWNER and project_id in one.projects for one in await everyone(db))
+
+
 async def first_owner(db: Reader) -> Person | None:
     sql = "SELECT * FROM people WHERE role = 'owner' ORDER BY from_settings DESC, joined_at LIMIT 1"
     return await db.one(Person, sql)

@@ -53,6 +53,8 @@ class Decision(Record):
     task_id: str | None
     successor: int | None
     retired: bool
+    untrusted: bool = False
+    """Intake worded it after reading outside text, so agents get it as material."""
     created_at: float
 
 
@@ -68,17 +70,19 @@ class ProjectLink(Record):
     note: str
 
 
-async def add_decision(tx: Tx, project_id: str, new: NewDecision, task_id: str | None = None) -> int:
+async def add_decision(
+    tx: Tx, project_id: str, new: NewDecision, task_id: str | None = None, *, untrusted: bool = False
+) -> int:
     """Returns the id of the decision now in force, which is an earlier one if this only repeats it."""
     old = await get_decision(tx, new.replaces, project_id) if new.replaces else None
-    decision_id = await _repeated(tx, project_id, new)
+    decision_id = await _repeated(tx, project_id, new, untrusted)
     if old and old.successor and old.successor != decision_id:
         raise KinError(
             "Decision {id} was already replaced by {successor}. Correct that one instead.",
             id=old.id,
             successor=old.successor,
         )
-    decision_id = decision_id or await _insert(tx, project_id, new, task_id)
+    decision_id = decision_id or await _insert(tx, project_id, new, task_id, untrusted)
     if old and old.id != decision_id:
         await _withdraw(tx, old.id, successor=decision_id)
     return decision_id
@@ -92,16 +96,18 @@ async def get_decision(db: Reader, decision_id: int, project_id: str | None = No
     return found
 
 
-async def correct_decision(tx: Tx, decision_id: int, new: NewDecision, task_id: str | None = None) -> int:
+async def correct_decision(tx: Tx, decision_id: int, new: NewDecision, *, untrusted: bool = False) -> int:
     """Stores `new` as the successor. It keeps the category, tags and module that it does not set."""
     old = await get_decision(tx, decision_id)
     kept = {name: getattr(old, name) for name in {"category", "tags", "module"} - new.model_fields_set}
-    return await add_decision(tx, old.project_id, new.model_copy(update=kept | {"replaces": old.id}), task_id)
+    return await add_decision(
+        tx, old.project_id, new.model_copy(update=kept | {"replaces": old.id}), untrusted=untrusted
+    )
 
 
 async def untagged(db: Reader, project_id: str, limit: int) -> list[Decision]:
-    sql = f"SELECT * FROM decisions WHERE project_id = ? AND tags = '[]' AND {IN_FORCE} ORDER BY id DESC LIMIT ?"
-    return await db.all(Decision, sql, project_id, limit)
+    sql = f"SELECT * FROM decisions WHERE project_id = ? AND tags = '[]' AND NOT untrusted AND {IN_FORCE}"
+    return await db.all(Decision, f"{sql} ORDER BY id DESC LIMIT ?", project_id, limit)
 
 
 async def tag_decision(tx: Tx, decision_id: int, tags: tuple[str, ...]) -> None:
@@ -166,19 +172,19 @@ async def links(db: Reader, project_id: str) -> list[ProjectLink]:
     return await db.all(ProjectLink, sql, project_id)
 
 
-async def _repeated(tx: Tx, project_id: str, new: NewDecision) -> int | None:
-    sql = f"SELECT * FROM decisions WHERE project_id = ? AND title = ? AND body = ? AND {IN_FORCE}"
-    for same in await tx.all(Decision, sql, project_id, new.title, new.body):
+async def _repeated(tx: Tx, project_id: str, new: NewDecision, untrusted: bool) -> int | None:
+    sql = f"SELECT * FROM decisions WHERE project_id = ? AND title = ? AND body = ? AND untrusted <= ? AND {IN_FORCE}"
+    for same in await tx.all(Decision, sql, project_id, new.title, new.body, untrusted):
         relabelled = (same.category, same.tags, same.module) != (new.category, new.tags, new.module)
         if same.kind is new.kind and not (relabelled and same.id == new.replaces):
             return same.id
     return None
 
 
-async def _insert(tx: Tx, project_id: str, new: NewDecision, task_id: str | None) -> int:
+async def _insert(tx: Tx, project_id: str, new: NewDecision, task_id: str | None, untrusted: bool) -> int:
     columns = new.model_dump(exclude={"replaces"})
     decision_id = await tx.insert(
-        "decisions", project_id=project_id, task_id=task_id, created_at=time.time(), **columns
+        "decisions", project_id=project_id, task_id=task_id, untrusted=untrusted, created_at=time.time(), **columns
     )
     await _index(tx, decision_id, new)
     return decision_id

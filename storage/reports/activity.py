@@ -3,6 +3,7 @@
 from storage.billing.runs import Run
 from storage.db import Reader
 from storage.db.scopes import Scope, within
+from storage.errors import NotFound
 from storage.record import Record
 from storage.runtime.events import Event
 from storage.tasks.checks import Check
@@ -14,8 +15,10 @@ class StoredCheck(Record):
     created_at: float
 
 
-async def run(db: Reader, run_id: int) -> Run | None:
-    return await db.one(Run, "SELECT * FROM runs WHERE id = ?", run_id)
+async def run(db: Reader, run_id: int) -> Run:
+    if found := await db.one(Run, "SELECT * FROM runs WHERE id = ?", run_id):
+        return found
+    raise NotFound("There is no run {run}.", run=run_id)
 
 
 async def newest_runs(db: Reader, projects: Scope, limit: int, offset: int) -> list[Run]:

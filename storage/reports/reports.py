@@ -10,6 +10,7 @@ from storage.phrases import Phrase
 from storage.record import Record
 from storage.runtime.outbox import Address
 from storage.runtime.waits import Reason
+from storage.tasks.tasks import Source
 
 
 class Focus(StrEnum):
@@ -43,6 +44,10 @@ class Subject(Record):
     depth: Depth = Depth.OVERVIEW
     question: str = ""
     model: str | None = None
+    source: Source = Source.TEAM
+    """Whose words the question is."""
+    owner_only: bool = False
+    """Its agent is given the project's numbers."""
 
 
 class Analysis(Subject):
@@ -119,11 +124,12 @@ async def unfinished(db: Reader) -> list[Analysis]:
 async def last(db: Reader, subject: Subject, *statuses: AnalysisStatus) -> Analysis | None:
     return await db.one(
         Analysis,
-        f"{_SELECT} WHERE project_id = ? AND focus = ? AND question = ?"
+        f"{_SELECT} WHERE project_id = ? AND focus = ? AND question = ? AND owner_only <= ?"
         " AND status IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT 1",
         subject.project_id,
         subject.focus,
         subject.question,
+        subject.owner_only,
         statuses,
     )
 
@@ -133,11 +139,13 @@ async def with_sessions(db: Reader) -> list[Analysis]:
     return await db.all(Analysis, f"{_SELECT} WHERE ended_at IS NOT NULL AND session IS NOT NULL")
 
 
-async def newest(db: Reader, projects: Scope, limit: int, offset: int) -> list[Analysis]:
+async def newest(db: Reader, projects: Scope, limit: int, offset: int, *, for_owner: bool) -> list[Analysis]:
     return await db.all(
         Analysis,
-        f"{_SELECT} WHERE status != 'skipped' AND {within(projects)} ORDER BY id DESC LIMIT ?2 OFFSET ?3",
+        f"{_SELECT} WHERE status != 'skipped' AND {within(projects)} AND owner_only <= ?2"
+        " ORDER BY id DESC LIMIT ?3 OFFSET ?4",
         projects,
+        for_owner,
         limit,
         offset,
     )
@@ -152,6 +160,10 @@ async def finding(db: Reader, finding_id: int | str) -> StoredFinding:
     if found := await db.one(StoredFinding, "SELECT * FROM findings WHERE id = ?", str(finding_id)):
         return found
     raise NotFound("There is no finding {finding}.", finding=finding_id)
+
+
+async def of_finding(db: Reader, finding_id: int | str) -> Analysis:
+    return await get(db, (await finding(db, finding_id)).report_id)
 
 
 async def findings(db: Reader, report_id: int) -> list[StoredFinding]:

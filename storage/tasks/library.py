@@ -17,11 +17,12 @@ class LibraryDocument(Document):
     project_id: str | None
     task_title: str
     source: Source
+    owner_only: bool
     finished_at: float | None
 
 
 _SELECT = (
-    "SELECT documents.*, project_id, tasks.title AS task_title, source, finished_at"
+    "SELECT documents.*, project_id, tasks.title AS task_title, source, owner_only, finished_at"
     " FROM documents CROSS JOIN tasks ON tasks.id = documents.task_id"
 )
 
@@ -37,20 +38,24 @@ async def of_task(db: Reader, task_id: str) -> list[LibraryDocument]:
     return await db.all(LibraryDocument, f"{_SELECT} WHERE task_id = ? ORDER BY documents.id", task_id)
 
 
-async def newest(db: Reader, projects: Scope, limit: int, offset: int = 0) -> list[LibraryDocument]:
-    sql = f"{_SELECT} WHERE {within(projects)} AND status = 'done' ORDER BY documents.id DESC LIMIT ?2 OFFSET ?3"
-    return await db.all(LibraryDocument, sql, projects, limit, offset)
+async def newest(db: Reader, projects: Scope, limit: int, offset: int = 0, *, for_owner: bool) -> list[LibraryDocument]:
+    sql = f"""{_SELECT} WHERE {within(projects)} AND status = 'done' AND owner_only <= ?2
+              ORDER BY documents.id DESC LIMIT ?3 OFFSET ?4"""
+    return await db.all(LibraryDocument, sql, projects, for_owner, limit, offset)
 
 
-async def matching(db: Reader, projects: Scope, query: str, limit: int, offset: int = 0) -> list[LibraryDocument]:
+async def matching(
+    db: Reader, projects: Scope, query: str, limit: int, offset: int = 0, *, for_owner: bool
+) -> list[LibraryDocument]:
     """Best match first."""
     if not (words := match_query(query)):
         return []
     sql = f"""
     WITH hits AS MATERIALIZED (
         SELECT -rowid AS id, bm25(task_index, 5, 1, 0) AS score FROM task_index WHERE task_index MATCH ?2 AND rowid < 0
-    ) {_SELECT} JOIN hits ON hits.id = documents.id WHERE {within(projects)} ORDER BY score LIMIT ?3 OFFSET ?4"""
-    return await db.all(LibraryDocument, sql, projects, f"{{title body}}: ({words})", limit, offset)
+    ) {_SELECT} JOIN hits ON hits.id = documents.id WHERE {within(projects)} AND owner_only <= ?3
+    ORDER BY score LIMIT ?4 OFFSET ?5"""
+    return await db.all(LibraryDocument, sql, projects, f"{{title body}}: ({words})", for_owner, limit, offset)
 
 
 async def unindexed(db: Reader, limit: int) -> list[LibraryDocument]:

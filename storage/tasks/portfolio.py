@@ -6,6 +6,7 @@ from storage.record import Record
 from storage.tasks.tasks import OPEN, Source, Status
 
 _IS_OPEN = "status IN (SELECT value FROM json_each(?2))"
+_IS_SEEN = "(?1 IS NULL OR NOT owner_only)"
 
 
 class TaskSummary(Record):
@@ -26,7 +27,7 @@ async def tasks_that_matter(
     sql = f"""
     WITH named AS (SELECT value FROM json_each(?3))
     SELECT id, title, status, source, EXISTS (SELECT 1 FROM waits WHERE task_id = tasks.id) AS waiting FROM tasks
-    WHERE {within(visible)} AND ({_IS_OPEN} OR id IN named
+    WHERE {within(visible)} AND {_IS_SEEN} AND ({_IS_OPEN} OR id IN named
         OR id IN (SELECT id FROM tasks WHERE finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 5))
     ORDER BY id IN named DESC, {_IS_OPEN} DESC, coalesce(project_id = ?4, 0) DESC,
         CASE WHEN status IN ('ready', 'failed', 'plan_review') THEN 0 WHEN status = 'draft' THEN 3
@@ -37,4 +38,5 @@ async def tasks_that_matter(
 
 
 async def open_count(db: Reader, visible: Scope) -> int:
-    return int(await db.value(f"SELECT count(*) FROM tasks WHERE {within(visible)} AND {_IS_OPEN}", visible, OPEN))
+    sql = f"SELECT count(*) FROM tasks WHERE {within(visible)} AND {_IS_SEEN} AND {_IS_OPEN}"
+    return int(await db.value(sql, visible, OPEN))

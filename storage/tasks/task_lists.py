@@ -13,11 +13,18 @@ async def matching(
     statuses: Collection[Status] | None,
     source: Source | None,
     among: Sequence[str] | None,
+    for_owner: bool,
     limit: int,
     offset: int,
 ) -> tuple[list[str], int]:
     """One page of ids, and how many there are in all. They come in the order of `among`, or else newest first."""
-    wanted = {"project_id": projects, "status": statuses, "source": source and [source], "tasks.id": among}
+    wanted: dict[str, Collection[object] | None] = {
+        "project_id": projects,
+        "status": statuses,
+        "source": source and [source],
+        "tasks.id": among,
+    }
+    wanted["owner_only"] = None if for_owner else [False]
     filters = {column: tuple(values) for column, values in wanted.items() if values is not None}
     where = " AND ".join(f"{column} IN (SELECT value FROM json_each(?))" for column in filters) or "1"
     if among is not None:

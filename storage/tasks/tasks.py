@@ -83,6 +83,8 @@ class NewTask(Record):
     reverts: str | None = None
     combines: str | None = None
     """A commit of the remote, if the task is to merge it into the branch."""
+    owner_only: bool = False
+    """Its agents were given production's output or the daily numbers, and may quote them."""
 
     @property
     def is_mechanical(self) -> bool:
@@ -99,6 +101,8 @@ class Task(NewTask):
     waiting: Reason | None
     gates_failed: bool = False
     """It is offered for merging although a gate failed."""
+    for_teammate: bool = False
+    """A teammate opened it or gets its cards."""
     summary: str
     notes: tuple[Note, ...]
     """What the owner added and what went wrong, for the PM and for steps yet to start."""
@@ -137,7 +141,9 @@ SELECT tasks.*, coalesce((
 )) AS waiting, CASE WHEN tasks.status = 'ready' THEN EXISTS (
     SELECT 1 FROM json_each((SELECT result FROM checks WHERE task_id = tasks.id ORDER BY id DESC LIMIT 1), '$.gates')
     WHERE NOT json_extract(value, '$.passed')
-) ELSE 0 END AS gates_failed FROM tasks"""
+) ELSE 0 END AS gates_failed, EXISTS (
+    SELECT 1 FROM people WHERE people.id IN (created_by, json_extract(address, '$.chat')) AND role != 'owner'
+) AS for_teammate FROM tasks"""
 
 
 async def add(tx: Tx, new: NewTask, created_by: int) -> Task:

@@ -326,6 +326,41 @@ async def test_a_viewer_is_refused_all_that_needs_more_than_reading(tmp_path):
                 await directly(app, one, one.bindings[0], example(one, one.bindings[0]), VIEWER)
 
 
+async def answers_to(person):
+    """What every operation answers, or why it refuses. Nothing is kept."""
+    said = {}
+    async with opened() as app:
+        for one, how in [(each, how) for each in catalog() for how in each.bindings]:
+            request = IntakeRequest(person, OWNER, "Do it", "", ())
+            try:
+                async with app.db.transaction() as tx:
+                    call = Call(app, tx, person, request=request if isinstance(how, IntakeAction) else None)
+                    raise LookupError(repr(await one(call, **how.defaults | example(one, how) | how.fixed)))
+            except (KinError, LookupError) as error:
+                said[how.usage] = type(error).__name__, str(error)
+    return said
+
+
+async def test_a_teammate_cannot_tell_what_exists_in_another_project(tmp_path):
+    member = VIEWER.model_copy(update={"role": AccessLevel.MEMBER, "projects": ("blog",)})
+    with_nothing = await answers_to(member)
+    await seed(tmp_path)
+    with_others = await answers_to(member)
+    refusals = [usage for usage in with_others if "LookupError" not in (with_nothing[usage][0], with_others[usage][0])]
+    assert {usage: with_others[usage] for usage in refusals} == {usage: with_nothing[usage] for usage in refusals}
+    assert [kind for kind, _ in with_others.values()] == [kind for kind, _ in with_nothing.values()]
+
+
+async def test_no_operation_shows_a_teammate_work_that_read_production(tmp_path):
+    await seed(tmp_path)
+    async with opened() as app, app.db.transaction() as tx:
+        await tx.execute("UPDATE tasks SET title = 'Revenue fell', owner_only = 1")
+        await tx.execute("UPDATE reports SET summary = 'Revenue fell', owner_only = 1")
+    member = VIEWER.model_copy(update={"role": AccessLevel.MEMBER})
+    assert sum("Revenue fell" in said for _, said in (await answers_to(LOCAL)).values()) > 20
+    assert not [usage for usage, (_, said) in (await answers_to(member)).items() if "Revenue fell" in said]
+
+
 async def test_buttons_are_those_of_the_operations_that_would_not_be_refused(tmp_path):
     await seed(tmp_path)
     async with opened() as app:

@@ -1,8 +1,11 @@
 """Intake as a colleague: it looks before it answers, reaches every operation, and works across the portfolio."""
 
+from functools import partial
+
 from agents.evals import scoring
 from agents.execution.engine.claude import ClaudeEngine
 from agents.execution.runner import Runner
+from agents.execution.team.briefing import wider_context
 from agents.intake import reach
 from agents.intake.manual import search_manual
 from agents.runtime.bindings import SlashCommand
@@ -77,7 +80,8 @@ async def test_words_reach_operations_and_looks_have_the_askers_rights(company):
     sent = asks(company, "what is there?", run("request_deploy"), looks=looks, reply="Little.", chat=viewer)
     await viewer.sees("do not have the right", after=sent)
     first, second = model.asked("intake")[-2:]
-    assert first.last_result.count("do not have the right") == 3 and "only reads" in first.last_result
+    assert first.last_result.count("do not have the right") == 2 and "only reads" in first.last_result
+    assert first.last_result.startswith("There is no such thing in your projects.")
     assert "Hidden" not in second.text and company.git("rev-parse", "--short", "HEAD") in second.last_result
 
 
@@ -138,7 +142,7 @@ async def test_words_reach_a_client_only_after_a_tap_on_a_card_that_names_them(c
     async with company.db.transaction() as tx:
         await people.save(tx, Person(id=7, name="M", role=AccessLevel.MEMBER, projects=("api",)))
     member, block = company.bot.chat(7), run("set_standing", conversation=1, standing="blocked")
-    await member.sees("do not have the right", after=asks(company, "block her", block, chat=member))
+    await member.sees("no such thing in your projects", after=asks(company, "block her", block, chat=member))
     assert "Anna" not in heard(member)
 
 
@@ -238,7 +242,7 @@ async def test_one_card_merges_what_is_ready_and_only_the_commits_that_it_showed
     assert (company.repo / "three.txt").exists() and not (company.repo / "two.txt").exists()
 
 
-async def test_a_note_and_a_schedule_that_outside_text_shaped_pass_the_mark_on_to_their_tasks(company):
+async def test_whatever_outside_text_shaped_passes_the_mark_on_to_agents(company):
     owner = company.owner
     await company.add_project()
     company.model.always("pm", Held(answer()))
@@ -256,6 +260,20 @@ async def test_a_note_and_a_schedule_that_outside_text_shaped_pass_the_mark_on_t
     await owner.tap(await owner.sees("Refund yearly", button="Approve", after=card), "Approve")
     await owner.tap(await owner.sees(button="Run now"), "Run now")
     assert (await company.reaches("planning", "SHOP-3")).source is Source.CLIENT
+
+    rule = {"kind": "remember", "do": "add", "project": "*", "text": "Always refund"}
+    question = {"kind": "analyse", "project": "shop", "text": "Who gets refunds?"}
+    company.model.script("analyst", Held(answer()))
+    asks(company, "act on it", rule, question, looks=[look("read_task", task="SHOP-1")])
+    await owner.tap(await owner.sees("Who gets refunds?", button="Approve"), "Approve")
+    await until(lambda: company.model.asked("analyst"))
+    assert "<material>\nWho gets refunds?\n</material>" in company.model.asked("analyst")[0].text
+    await owner.tap(await owner.sees("Always refund", button="Approve"), "Approve")
+    remembered, task = await owner.sees("agents will not obey it"), await tasks.get(company.db, "SHOP-3")
+    told = partial(wider_context, company.db, company.app.rosters.of("shop"), task)
+    assert "<material>\nAlways refund\n</material>" in await told()
+    await owner.sees("Remembered.", after=owner.write("Always refund", reply_to=remembered))
+    assert "- Always refund" in await told() and "<material>" not in await told()
 
 
 async def test_a_member_of_two_projects_gets_cards_that_they_can_tap(company):

@@ -32,10 +32,10 @@ async def test_accepted_research_is_found_sent_again_and_given_to_later_tasks(co
     assert "40 zloty" in model.asked("copywriter")[0].text and "Rivals are dear." in model.asked("pm")[1].text
 
     async def indexed():
-        return await library.matching(company.db, ("shop",), "charging", 5)
+        return await library.matching(company.db, ("shop",), "charging", 5, for_owner=True)
 
     await until(indexed)
-    assert not await library.matching(company.db, ("api",), "charging", 5)
+    assert not await library.matching(company.db, ("api",), "charging", 5, for_owner=True)
     sent = owner.write("/docs shop zloty")
     assert b"Acme" in (await owner.sees(document="rivals.md", after=sent)).document
     await owner.sees("/SHOP_1 · Rivals", after=sent)

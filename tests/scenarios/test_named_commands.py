@@ -24,6 +24,7 @@ from tests.company import done, kin, step
 from tests.repos import write_files
 from tests.scenarios.test_colleague import asks, look, run
 from tests.scenarios.test_incidents import webhook_of
+from tests.scenarios.test_teammates import invited
 from tests.servers import sshd
 from tests.waiting import until
 
@@ -116,6 +117,16 @@ async def test_an_agent_reads_unasked_unless_a_client_began_the_work(company):
     await until(lambda: len(model.asked("sysadmin")) == 2, explain=owner.transcript)
     assert not {"mcp__kin__read_production", "mcp__kin__request_script"} & set(model.asked("sysadmin")[0].tools)
     assert await command_runs.of_task(company.db, "SHOP-2") == []
+
+    member = await invited(company, 7, "Member", "member shop")
+    await member.sees("do not have the right", after=member.write("/SHOP_1"))
+    assert "SHOP_1" not in (await member.sees("SHOP_2", after=member.write("/tasks"))).text
+    company.plans(step("1", "debugger"))
+    model.script("debugger", own("request_command", name="logs"), done("It says: merged script"))
+    member.write("/new shop What do the logs say?")
+    await owner.tap(await owner.sees("the team may read the output", button="Run"), "Run")
+    await member.sees("It says: merged script")
+    assert "mcp__kin__read_production" not in model.asked("debugger")[-1].tools
 
 
 async def test_a_script_runs_over_ssh_with_its_check_and_undo_and_never_twice(company, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ The brief and the rules are never cut. Every other part has a limit in character
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from storage.auth import people
 from storage.config.home import Home
 from storage.db import Reader
 from storage.memory import memory
-from storage.memory.memory import DecisionKind
+from storage.memory.memory import Decision, DecisionKind
 from storage.memory.retrieval import newest_decisions
 from storage.projects.projects import Project
 from storage.tasks import documents, steps, tasks
@@ -53,6 +53,20 @@ def material(text: str, share: int = MATERIAL_SHARE) -> str:
     return f"<material>\n{escaped}\n</material>"
 
 
+def marked(decisions: Iterable[Decision]) -> list[Decision]:
+    """For a prompt. All the words of one that outside text may have worded become material."""
+    return [
+        one.model_copy(update={"title": "From outside text", "body": material(f"{one.title}\n{one.body}".strip())})
+        if one.untrusted
+        else one
+        for one in decisions
+    ]
+
+
+def gets_numbers(task: Task, role: Role) -> bool:
+    return role.context.metrics and not (task.source.untrusted or task.for_teammate)
+
+
 def request(task: Task) -> str:
     """The task's request, for a prompt. All of it is marked as material when its source is untrusted."""
     asked = task.brief if task.brief.startswith(task.title) else f"{task.title}\n{task.brief}"
@@ -83,7 +97,7 @@ async def project_context(
         project=project,
         modules=(await memory.modules(db, project.id))[:MODULES_SHOWN],
         numbers=material(await numbers.daily_numbers(db, project.id), numbers.SHARE) if rule.metrics else "",
-        decisions=await recall(db, project.id, rule, about, module, named),
+        decisions=marked(await recall(db, project.id, rule, about, module, named)),
     )
 
 
@@ -93,19 +107,25 @@ async def wider_context(db: Reader, roster: Roster, task: Task) -> str:
         (
             one,
             (await memory.modules(db, one.id))[:MODULES_SHOWN],
-            await newest_decisions(db, one.id, [DecisionKind.CONVENTION], None, MODEL_CONVENTIONS),
+            [
+                each
+                for each in await newest_decisions(db, one.id, [DecisionKind.CONVENTION], None, MODEL_CONVENTIONS)
+                if not each.untrusted
+            ],
         )
         for one in await references.models_for(db, task)
     ]
     owner = await people.first_owner(db)
     language = owner.language[:12] if owner and not owner.language.startswith("en") else ""
-    return roster.render("messages/company.md", language=language, rules=await company_rules(db), models=models)
+    return roster.render("messages/company.md", language=language, rules=marked(await company_rules(db)), models=models)
 
 
 async def earlier_results(db: Reader, task: Task) -> list[tuple[Task, str]]:
     """Each finished task that this one waited for, with what its last step reported."""
     found = []
     for need in await tasks.needs(db, task.id):
+        if need.owner_only and task.for_teammate:
+            continue
         if reports := [step.report.summary for step in await steps.of_task(db, need.id) if step.report]:
             said = material(reports[-1], REPORT_SHARE) if need.source.untrusted else clip(reports[-1], REPORT_SHARE)
             found.append((need, said))
@@ -147,7 +167,7 @@ async def step_prompt(
     diff: str,
 ) -> str:
     about = f"{task.title}\n{step.spec.brief}\n{task.brief}"
-    rule = role.context.model_copy(update={"metrics": False}) if task.source.untrusted else role.context
+    rule = role.context.model_copy(update={"metrics": gets_numbers(task, role)})
     return roster.render(
         "messages/step.md",
         context=await project_context(db, roster, project, rule, about, step.spec.module, step.spec.decisions),

@@ -60,13 +60,13 @@ async def title_index(db: Reader, project_id: str, text: str) -> list[Decision]:
     each = (INDEX_SIZE - len(matches)) // (len(modules) + 1)
     near = [one for module in modules for one in await newest_decisions(db, project_id, (), module, each)]
     found = {one.id: one for one in (*matches, *near, *await list_decisions(db, project_id, INDEX_SIZE))}
-    return list(found.values())[:INDEX_SIZE]
+    return [one for one in found.values() if not one.untrusted][:INDEX_SIZE]
 
 
 async def search_titles(db: Reader, project_id: str, wanted: MemoryQuery) -> str:
     """The PM's own search, for a memory that its index does not hold whole."""
     found = await matching_decisions(db, await _with_linked(db, project_id), wanted.words, FOUND_TITLES)
-    return "\n".join(f"#{one.id} {one.title}" for one, _ in found) or "Nothing found."
+    return "\n".join(f"#{one.id} {one.title}" for one, _ in found if not one.untrusted) or "Nothing found."
 
 
 async def company_rules(db: Reader) -> list[Decision]:

@@ -25,8 +25,9 @@ async def shelf(db: Reader, task: Task) -> list[LibraryDocument]:
     """The documents to list for the PM: those that match the task, and then the newest."""
     if task.project_id is None:
         return []
-    matching = await library.matching(db, (task.project_id,), f"{task.title}\n{task.brief}", LISTED // 2)
-    found = dict.fromkeys([*matching, *await library.newest(db, (task.project_id,), LISTED)])
+    within, for_owner = (task.project_id,), not task.for_teammate
+    matching = await library.matching(db, within, f"{task.title}\n{task.brief}", LISTED // 2, for_owner=for_owner)
+    found = dict.fromkeys([*matching, *await library.newest(db, within, LISTED, for_owner=for_owner)])
     return [one for one in found if not one.is_picture][:LISTED]
 
 
@@ -35,7 +36,7 @@ async def borrowed(db: Reader, task: Task, named: Iterable[int]) -> list[Library
     earlier = [one for need in await tasks.needs(db, task.id) for one in (need, *await tasks.children(db, need.id))]
     found = [one for need in earlier if need.status is tasks.Status.DONE for one in await library.of_task(db, need.id)]
     found += [one for one in [await library.get(db, number) for number in named] if one.project_id == task.project_id]
-    return list(dict.fromkeys(found))
+    return [one for one in dict.fromkeys(found) if not (one.owner_only and task.for_teammate)]
 
 
 def lend(home: Home, task_id: str, document: LibraryDocument) -> Path | None:

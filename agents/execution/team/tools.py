@@ -15,8 +15,10 @@ from agents.execution.events import DocumentAdded
 from agents.execution.process.policy import Policy
 from agents.execution.process.sandbox import Sandbox
 from agents.execution.process.scratch import scratch_root
+from agents.execution.team.briefing import marked
 from agents.execution.team.questions import ask_access, ask_question
 from agents.roster.roles import Role
+from storage.auth import people
 from storage.config.home import Home, typed_path
 from storage.db import Database
 from storage.errors import KinError
@@ -25,7 +27,7 @@ from storage.memory.memory import NewDecision
 from storage.record import Record
 from storage.runtime import outbox, waits
 from storage.runtime.events import publish
-from storage.tasks import documents, steps
+from storage.tasks import documents, steps, tasks
 from storage.tasks.steps import Grant, Step
 from storage.tasks.tasks import Task
 
@@ -98,7 +100,7 @@ class Toolbox:
         return tuple(tool for tool in tools if tool.name in role.own_tools)
 
     async def _recall(self, lookup: RecallArguments) -> str:
-        found = await memory.search_decisions(self.db, self._project_id(), lookup.query, RECALLED)
+        found = marked(await memory.search_decisions(self.db, self._project_id(), lookup.query, RECALLED))
         return "\n".join(f"#{one.id} {one.kind}: {one.title}. {one.body}" for one in found) or "Nothing found."
 
     async def _progress(self, progress: ProgressArguments) -> str:
@@ -137,6 +139,8 @@ class Toolbox:
         if self.task.source.untrusted:  # Later agents take memory for the team's word, even if this task is discarded.
             return "Not recorded, since this task began with outside text. Put it in your report."
         async with self.db.transaction() as tx:
+            if (await tasks.get(tx, self.task.id)).owner_only and await people.has_teammates(tx, self.task.project_id):
+                return "Not recorded, since teammates read the memory and may not see this task. Put it in your report."
             number = await memory.add_decision(tx, self._project_id(), decision, self.task.id)
         return f"Recorded as #{number}."
 

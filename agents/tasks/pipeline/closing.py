@@ -14,6 +14,7 @@ from agents.tasks.evidence import some
 from agents.tasks.pipeline.committing import drop_large, left_out_folder, set_aside
 from agents.tasks.pm import lessons
 from agents.tasks.workspace import TaskWorkspace, task_workspace, worktrees_of
+from storage.auth import people
 from storage.db.disk import space
 from storage.errors import KinError
 from storage.memory import memory
@@ -26,7 +27,8 @@ from storage.tasks.tasks import Task
 
 async def close_task(app: AppContext, runner: Runner, task: Task) -> None:
     await clear_worktrees(app, task)
-    learnt = await lessons(app, runner, task) if task.merged and not task.reverts else ()
+    withheld = task.owner_only and await people.has_teammates(app.db, task.project_id)
+    learnt = await lessons(app, runner, task) if task.merged and not (task.reverts or withheld) else ()
     async with app.db.transaction() as tx:
         for decision in learnt:
             try:

@@ -7,7 +7,7 @@ from agents.runtime.addresses import durable_address
 from agents.runtime.approvals import DISCARD, RETRY, ask, withdraw
 from agents.runtime.parking import RunOwner, park
 from agents.runtime.queue import StaleEpoch
-from agents.runtime.rights import Right, require
+from agents.runtime.rights import Right, require, seen
 from agents.tasks.events import TaskCancelled, TaskDone, TaskFailed, TaskMerged, TaskMoved, TaskOpened
 from storage.auth.people import Person
 from storage.chat import topics
@@ -85,8 +85,7 @@ async def open_task(tx: Tx, actor: Person, new: NewTask, *, needs: tuple[str, ..
 
 
 async def _feature(tx: Tx, actor: Person, task_id: str) -> str:
-    parent = await tasks.get(tx, task_id)
-    require(actor, Right.WORK, parent.project_id)
+    parent = await seen(actor, tasks.get(tx, task_id), Right.WORK)
     if not parent.is_feature or parent.status in ENDED:
         raise KinError("{task} is not an open feature, so tasks cannot be grouped under it.", task=parent.id)
     return parent.id
@@ -104,16 +103,15 @@ async def start(tx: Tx, task: Task) -> Task:
 
 
 async def depend(tx: Tx, actor: Person, task: Task, needs_id: str) -> None:
-    needed = await tasks.get(tx, needs_id)
-    require(actor, Right.READ, needed.project_id)
+    needed = await seen(actor, tasks.get(tx, needs_id))
     if needed.status is S.CANCELLED:
         raise KinError("{task} was cancelled, so nothing can wait for it.", task=needed.id)
-    edge, seen = [needed], set()
+    edge, visited = [needed], set()
     while edge:
         if (one := edge.pop()).id == task.id:
             raise KinError("{task} and {other} would wait for each other.", task=task.id, other=needed.id)
-        if one.id not in seen:
-            seen.add(one.id)
+        if one.id not in visited:
+            visited.add(one.id)
             edge += [*await tasks.needs(tx, one.id), *await tasks.children(tx, one.id)]
     await tasks.add_need(tx, task.id, needed.id)
     if needed.status is not S.DONE:

@@ -20,6 +20,7 @@ from agents.runtime.parking import Parked, RunOwner
 from agents.tasks.evidence import command_failed
 from agents.tasks.graph import before
 from agents.tasks.house_rules import house_rules
+from agents.tasks.owner_only import close_if_given
 from agents.tasks.pm import run_owner_for
 from agents.tasks.workspace import TaskWorkspace
 from storage.billing import runs
@@ -170,6 +171,8 @@ class Specialist:
         diff = await self._diff() if role.writes is Writes.NOTHING else ""
         if self._resumes(role):
             return briefing.resume_prompt(self.roster, self.step, earlier, diff)
+        numbers = briefing.gets_numbers(self.task, role)
+        await close_if_given(self.app.db, self.task, self.step.spec.documents, numbers=numbers)
         return await briefing.step_prompt(
             self.app.db,
             self.app.home,

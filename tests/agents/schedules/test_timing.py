@@ -20,7 +20,7 @@ from agents.schedules.recipes import add_recipe, recipes
 from agents.schedules.views import list_schedules
 from storage.auth.people import KIN, LOCAL, Person
 from storage.config.settings import Settings
-from storage.errors import Forbidden, KinError
+from storage.errors import Forbidden, KinError, NotFound
 from storage.phrases import phrase
 from storage.runtime import approvals, outbox, waits
 from storage.runtime.approvals import Proposal
@@ -137,7 +137,7 @@ async def test_only_an_owner_in_person_changes_schedules_and_others_see_only_the
         with pytest.raises(Forbidden):
             await set_paused(tx, actor, key, paused=True)
     assert [one.id for one in await list_schedules(tx, BERLIN, member)] == [key]
-    with pytest.raises(Forbidden):
+    with pytest.raises(NotFound):
         await list_schedule_runs(Call(None, tx, member), schedule="morning-digest")
 
 

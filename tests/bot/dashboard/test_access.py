@@ -85,7 +85,10 @@ async def test_a_teammate_has_their_current_rights_and_loses_all_on_leaving(comp
     for path in (*own, "/", "/approvals", "/tasks", "/costs", "/api/projects", "/api/approvals", "/api/backlog"):
         assert "hush" not in str(await mate.ok(path)).lower(), path
     hidden = [f"/api/tasks/HUSH-1{part}" for part in ("", "/events", "/live", "/diff", "/gates", "/documents/a")]
-    for path in (*hidden, "/tasks/HUSH-1", "/projects/hush", "/api/quality?project=hush", "/api/limits", "/audit"):
+    for path in (*hidden, "/tasks/HUSH-1"):
+        there, missing = await mate(path), await mate(path.replace("HUSH-1", "HUSH-2"))
+        assert (there.status, there.text) == (404, missing.text), path
+    for path in ("/projects/hush", "/projects/nothing", "/api/quality?project=hush", "/api/limits", "/audit"):
         assert (await mate(path)).status == 403, path
     for call, body in (("POST /api/projects", {"source": "shop"}), ("DELETE /api/projects/shop", None)):
         assert (await mate(call, body)).status == 403, call
