@@ -100,6 +100,12 @@ async def latest(db: Reader, task_id: str) -> Check | None:
     return Check.model_validate(result) if result else None
 
 
+async def latest_in_project(db: Reader, project_id: str) -> Check | None:
+    sql = "SELECT max(checks.id) FROM tasks JOIN checks ON task_id = tasks.id WHERE project_id = ?"
+    result = await db.value(f"SELECT result FROM checks WHERE id = ({sql})", project_id)
+    return Check.model_validate(result) if result else None
+
+
 async def of_task(db: Reader, task_id: str) -> list[Check]:
     rows = await db.rows("SELECT result FROM checks WHERE task_id = ? ORDER BY id", task_id)
     return [Check.model_validate(row[0]) for row in rows]

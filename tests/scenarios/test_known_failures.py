@@ -28,6 +28,8 @@ async def test_a_failure_of_the_base_is_named_and_a_new_one_goes_to_the_step_tha
     card = await owner.sees(button="Merge")
     assert "test ✓" in card.text and "1 test already fails" in card.text and "test_legacy" in card.text
     assert "fails before, passes after" in card.text
+    proofs = [log.read_text() for log in company.home.task_files("SHOP-1", "logs").glob("proof/*-test.log")]
+    assert any("Ran 1 test" in log for log in proofs), "the proof leaves out the rest of the suite"
     told = model.asked("backend_dev")[3].text
     assert "### test_adds_shipping" in told and "3501 != 3500" in told and "rotten" not in told
     assert len(model.asked("frontend_dev")) == len(model.asked("tester")) == 3
@@ -68,3 +70,9 @@ async def test_another_tests_failure_is_no_proof_and_a_gate_that_rewrites_the_ch
     card = await company.ready_to_merge(route="debug")
     assert "it proves nothing" in card.text
     assert "⚠ format rewrote notes.md and then passed" in card.text, "and not README.md, which it always rewrites"
+
+
+async def test_a_test_that_fails_only_when_it_runs_alone_is_no_proof(company):
+    await company.add_project(files=shop.FILES | {"test_a.py": case("a", "os.environ['A'] = '1'")}, gates=SHOP_GATES)
+    company.model.script("backend_dev", *write("test_b.py", case("b", "assert 'A' in os.environ")))
+    assert "it proves nothing" in (await company.ready_to_merge(route="debug")).text

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -64,21 +64,25 @@ class GateRuns:
     async def close(self) -> None:
         await self._loans.aclose()
 
-    async def run(
-        self, commit: str, names: Collection[str], place: str = "gates", *, logs: str = ""
-    ) -> tuple[GateResult, ...]:
-        """Runs those gates, and the earlier ones that they may build on, in the worktree called `place`."""
+    async def run(self, commit: str, names: Collection[str]) -> tuple[GateResult, ...]:
+        """Runs those gates, and the earlier ones that they may build on."""
         gates = evidence.needed_for(self._settings.gates, names)
         keys = await self._keys(commit, gates)
-        if place == "gates":
-            await self.borrow()
-        untouched = place in self._untouched
-        self._untouched.discard(place)
-        results = await run_gates(self.workspace, commit, gates, self._logs / logs, place, untouched=untouched)
+        results = await self.run_commands(commit, gates, "gates", logs="")
         lasting = {keys[one.name]: one for one in results if one.name in keys and not (one.broken or one.timed_out)}
         async with self._db.transaction() as tx:
             await gate_results.remember(tx, lasting)
         return results
+
+    async def run_commands(
+        self, commit: str, commands: Mapping[str, str], place: str, *, logs: str
+    ) -> tuple[GateResult, ...]:
+        """Runs them as gates in the worktree called `place`, and remembers nothing."""
+        if place == "gates":
+            await self.borrow()
+        untouched = place in self._untouched
+        self._untouched.discard(place)
+        return await run_gates(self.workspace, commit, commands, self._logs / logs, place, untouched=untouched)
 
     async def known(self, commit: str, names: Collection[str]) -> tuple[GateResult, ...] | None:
         """The earlier results of those gates on the same files and settings, or None unless it has them all."""

@@ -24,7 +24,7 @@ async def judge(
     earlier = [one for one in history if one.tree == check.tree]
     runs = GateRuns(db, pool, workspace, check, fresh=any(one.failed for one in earlier[-1:]))
     try:
-        check = await _tested(runs, check, earlier[-1] if earlier else None)
+        check = await _tested(db, runs, check, earlier[-1] if earlier else None)
         if check.failed and not any(gate.broken for gate in check.failed):
             team = await steps.of_task(db, workspace.name)
             check = await blame.assign(runs, check, team, developers, history[-1] if history else None)
@@ -33,7 +33,7 @@ async def judge(
     return check.model_copy(update={"flags": (*check.flags, *_flaky(check, earlier))})
 
 
-async def _tested(runs: GateRuns, check: Check, same_tree: Check | None) -> Check:
+async def _tested(db: Database, runs: GateRuns, check: Check, same_tree: Check | None) -> Check:
     names = runs.workspace.project.settings.gates
     known = await runs.known(check.commit, names) or ()
     known = known if all(gate.passed for gate in known) else ()  # Nobody is sent back on an old failure.
@@ -41,8 +41,8 @@ async def _tested(runs: GateRuns, check: Check, same_tree: Check | None) -> Chec
     if not known:
         await runs.borrow()  # Before the proof takes any.
 
-    async def begin_proof() -> tuple[proof.ProofPlan | Proof | None, list[proof.Trial]]:
-        plan = check.proof and (settled or await proof.plan(runs.workspace, check))
+    async def begin_proof() -> tuple[proof.ProofPlan | Proof | None, Proof | list[proof.Trial]]:
+        plan = check.proof and (settled or await proof.plan(db, runs.workspace, check))
         return plan, await plan.try_beside(runs) if isinstance(plan, proof.ProofPlan) else []
 
     proving = asyncio.create_task(begin_proof())
@@ -50,8 +50,8 @@ async def _tested(runs: GateRuns, check: Check, same_tree: Check | None) -> Chec
         judged = await _compared(runs, check, known or await runs.run(check.commit, names))
         if judged.failed:
             return judged
-        plan, trials = await proving
-        verdict = await plan.verdict(runs, judged, trials) if isinstance(plan, proof.ProofPlan) else plan
+        plan, tried = await proving
+        verdict = await plan.verdict(runs, judged, tried) if isinstance(plan, proof.ProofPlan) else plan
         return judged.model_copy(update={"proof": verdict})
     finally:
         proving.cancel()

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from agents.tasks.evidence import needed_for
-from agents.tasks.results.cases import new_tests
+from agents.tasks.results.cases import NewTests, new_tests
 from agents.tasks.results.reading import read_results
+from agents.tasks.results.selection import selecting
 from tests.repos import write_files
 
 PYTEST = [
@@ -145,3 +146,38 @@ def test_a_gate_is_run_after_the_gates_that_may_build_for_it():
     gates = {"lint": "ruff", "build": "make", "test": "pytest", "typecheck": "tsc"}
     assert list(needed_for(gates, ["test"])) == ["build", "test"]
     assert list(needed_for(gates, ["typecheck"])) == ["build", "typecheck"]
+
+
+NEW = (
+    NewTests("api/tests/test_cart.py", ("setUp", "test_coupon", "test_tax")),
+    NewTests("api/tests/test_rows.py", ()),
+    NewTests("web/src/cart.spec.ts", ("adds a coupon",)),
+)
+MANIFEST = '{"scripts": {"test": "pnpm lint && vitest run", "all": "jest && cypress run", "src": "jest src/"}}'
+
+
+@pytest.mark.parametrize(
+    ("command", "added"),
+    [
+        (".venv/bin/python -m pytest -q", "-k 'test_coupon or test_tax or test_rows'"),
+        ("cd api && python manage.py test --parallel", "-k test_coupon -k test_tax -k test_rows"),
+        ("cd web && CI=true npm test", "-- cart.spec.ts"),
+        ("npm run test -- --silent", "cart.spec.ts"),
+        ("pnpm test", "cart.spec.ts"),
+        ("pnpm exec vitest run", "cart.spec.ts"),
+        ("cd worker && pytest", None),
+        ("pytest -k 'not slow'", None),
+        ("pytest && mypy", None),
+        ("pytest | tee out", None),
+        ("npm run all", None),
+        ("npm run src", None),
+        ("make test", None),
+    ],
+)
+def test_a_gate_can_run_the_new_tests_alone_if_it_ends_in_a_known_runner(command, added):
+    assert selecting(command, NEW, MANIFEST) == (added and f"{command} {added}")
+
+
+@pytest.mark.parametrize("path", ["--watch.test.js", "$(id).test.js", "test_a or b.py"])
+def test_no_name_of_an_agents_becomes_an_option_or_an_expression(path):
+    assert not any(selecting(command, [NewTests(path, ())], "") for command in ("pytest", "npx jest"))
