@@ -1,6 +1,7 @@
 """A gate's output as results test by test, and whether those account for the whole of its failure."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _STOPS_EARLY = re.compile(r"(^|\s)(--?(bail|failfast|fail-fast|stop-on-\w+)\b|-b
 _PREPARES = re.compile(r"\s*(cd|export|test|mkdir|rm|cp|source|\.) ")
 _SCRIPT = re.compile(r"^[>$] (.+)$", re.MULTILINE)
 """npm, pnpm, Yarn and Bun print each script that they run."""
+_MEMBERS_LINE = re.compile(r"^([\w@./-]+[ :]test[\w:-]*):(?: (.*))?$", re.MULTILINE)
+"""pnpm starts a member's lines with `apps/web test: `, and Turborepo with `web:test: `."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Results:
 def read_results(command: str, output: str, folder: Path | None = None) -> Results | None:
     """None if no known runner wrote the output. `folder` is the worktree, for the scripts that the command calls."""
     text = "\n".join(line[:LONGEST_LINE].rstrip() for line in plain(output).splitlines()) + "\n"
-    if not (summaries := [summary for reader in READERS if (summary := reader(text))]):
+    members = _by_member(text)
+    if not (summaries := [summary for part in (text, *members) for reader in READERS if (summary := reader(part))]):
         return None
     counts = [summary.passed for summary in summaries if summary.passed is not None]
     accounted = all(len(one.failures) == one.failed and not one.cut_short for one in summaries)
@@ -43,8 +47,16 @@ def read_results(command: str, output: str, folder: Path | None = None) -> Resul
     return Results(
         failures={name: detail for summary in summaries for name, detail in summary.failures.items()},
         passed=sum(counts) if counts else None,
-        complete=accounted and all(_ends_with_all_tests(one, folder) for one in (command, *scripts)),
+        complete=accounted and not members and all(_ends_with_all_tests(one, folder) for one in (command, *scripts)),
     )
+
+
+def _by_member(text: str) -> list[str]:
+    """What each member of a workspace printed. Their lines are mixed, since they run at once."""
+    lines = defaultdict(list)
+    for member, line in _MEMBERS_LINE.findall(text):
+        lines[member].append(f"{line}\n")
+    return ["".join(part) for part in lines.values()]
 
 
 def _ends_with_all_tests(command: str, folder: Path | None) -> bool:

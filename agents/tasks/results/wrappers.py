@@ -16,8 +16,9 @@ _SCRIPT = re.compile(
 _PROGRAM = re.compile(r"\.(py|[cm]?js)$|(^|/)(mvnw|gradlew|\.?venv/|node_modules/|vendor/)")
 _OPAQUE = re.compile(
     r"(?<![\w./-])(tox|nox|hatch|task|poe|invoke|rake|composer|mise|turbo|nx|lerna|run-s|npm-run-all)(?![\w./-])|\$.MAKE"
+    r"|\bpnpm\b.* (-r|--recursive|-F|--filter)\b|\bworkspaces (run|foreach)\b"
 )
-"""These run further commands that Kin does not read."""
+"""These run further commands that Kin does not read, or stop at the first package that fails."""
 _INERT = re.compile(r"(#|echo\b|set\b|$)")
 
 

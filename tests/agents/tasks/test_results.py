@@ -1,5 +1,6 @@
 """Test runs and test files, read test by test. The files in outputs/ are what the real runners printed."""
 
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,17 @@ def test_a_makefile_or_script_excuses_known_failures_only_if_its_tests_come_last
     scripts = {"first.sh": "set -e\npytest\nmypy\n", "last.sh": "# Lint; test\nmypy\npytest\n", "loop.sh": "./loop.sh"}
     write_files(tmp_path, {"Makefile": MAKEFILE, **scripts})
     assert read_results(command, output("pytest"), tmp_path.resolve()).complete is complete
+
+
+@pytest.mark.parametrize("prefix", ["packages/{} test: ", "@shop/{}:test: "])
+def test_members_of_a_workspace_are_read_apart_and_excuse_no_failure(prefix):
+    runs = [[prefix.format(name) + line for line in output(name).splitlines()] for name in ("vitest", "jest")]
+    mixed = "\n".join(line for pair in zip_longest(*runs) for line in pair if line)
+
+    results = read_results("pnpm test", f"> pnpm -r test\n{mixed}")
+
+    assert (len(results.failures), results.passed, results.complete) == (6, 2, False)
+    assert not read_results("yarn workspaces run test", output("jest")).complete
 
 
 def test_other_output_is_not_read_as_tests():
