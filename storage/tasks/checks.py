@@ -39,6 +39,8 @@ class GateResult(Record):
     broken: bool = False
     """It could not run at all, which is the environment's fault and not the author's."""
     timed_out: bool = False
+    killed: bool = False
+    """It was ended from outside, as for lack of memory."""
     fails_on_base: bool = False
     """It fails without the change too, and no failure can be told apart as new."""
     failures: FailedTests | None = None
@@ -49,6 +51,11 @@ class GateResult(Record):
     """The committed files that it changed."""
     caused_by: tuple[int, ...] = ()
     """The steps that brought its failure in, where Kin could tell."""
+
+    @property
+    def unfinished(self) -> bool:
+        """It did not run to its end, so its result proves nothing and is not reused."""
+        return self.broken or self.timed_out or self.killed
 
     @property
     def new_failures(self) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ class GateRuns:
         gates = evidence.needed_for(self._settings.gates, names)
         keys = await self._keys(commit, gates)
         results = await self.run_commands(commit, gates, "gates", logs="")
-        lasting = {keys[one.name]: one for one in results if one.name in keys and not (one.broken or one.timed_out)}
+        lasting = {keys[one.name]: one for one in results if one.name in keys and not one.unfinished}
         async with self._db.transaction() as tx:
             await gate_results.remember(tx, lasting)
         return results

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.execution.process.program import TIMED_OUT, ProgramResult
-from agents.execution.process.sandbox import Sandbox, open_sandbox
+from agents.execution.process.sandbox import KILLED, Sandbox, open_sandbox
 from agents.execution.process.services import ServiceFailed
 from agents.tasks.evidence import excerpt, trouble
 from agents.tasks.results.reading import read_results
@@ -64,15 +64,17 @@ def _broken_service(error: ServiceFailed, log: Path) -> GateResult:
 def _result(
     name: str, command: str, finished: ProgramResult, log: Path, rewrote: Sequence[str] = (), folder: Path | None = None
 ) -> GateResult:
+    stopped = finished.timed_out or finished.code == KILLED
     result = GateResult(
         name=name,
         command=command,
         passed=finished.ok,
         seconds=finished.seconds,
-        excerpt="" if finished.ok else trouble(finished) if finished.timed_out else excerpt(finished.tail),
+        excerpt="" if finished.ok else trouble(finished) if stopped else excerpt(finished.tail),
         log=log,
         broken=finished.code in CANNOT_RUN,
         timed_out=finished.timed_out,
+        killed=finished.code == KILLED,
         rewrote=tuple(os.fsencode(path).decode(errors="replace") for path in rewrote[:MOST_REWRITTEN]),
     )
     ended_by_itself = 0 < finished.code < TIMED_OUT

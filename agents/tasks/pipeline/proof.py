@@ -120,7 +120,7 @@ class ProofPlan:
         # A test that fails on a name that the fix adds shows nothing about the bug.
         if telling := [name for name in own if not evidence.missing_code(failures[name])]:
             return telling
-        if own or gate.broken or gate.timed_out or evidence.missing_code(output) > evidence.missing_code(usual):
+        if own or gate.unfinished or evidence.missing_code(output) > evidence.missing_code(usual):
             return Proof.NOT_RUN
         if results and results.failures:
             return Proof.PASSES_WITHOUT_FIX if results.complete else Proof.UNCLEAR
