@@ -11,7 +11,14 @@ from agents.execution.workspace.repository import Repository
 from agents.onboarding.file_tests import Folder
 from agents.onboarding.hosts import configured_hosts
 from agents.onboarding.interpreters import python_for
-from agents.onboarding.scripts import is_unfit, runs_every_member, runs_some_members, script_of
+from agents.onboarding.scripts import (
+    builds_in_order,
+    dependencies,
+    is_unfit,
+    runs_every_member,
+    runs_some_members,
+    script_of,
+)
 from agents.projects.projects import valid_settings
 from agents.roster.presets import Preset, matching_presets
 from agents.tasks.evidence import gates_of_tests, is_test, some
@@ -71,7 +78,7 @@ async def detect(
     values = {
         "stack": ", ".join(dict.fromkeys(app.preset.summary for app in apps))[:1000],
         "setup": " && ".join([*samples, *(_setup(app) for app in apps if app.setup)]) or None,
-        "gates": _gates(apps),
+        "gates": _gates(apps, await _built_first(apps)),
         "hosts": sorted({host for folder in folders for host in await configured_hosts(folder)}),
         "copy_files": copies,
     }
@@ -161,11 +168,33 @@ def _setup(app: _App) -> str:
     return f"({command})" if app.folder.path else command
 
 
-def _gates(apps: Sequence[_App]) -> dict[str, str]:
+async def _built_first(apps: Sequence[_App]) -> list[_App]:
+    """The members of a workspace whose build another member's tests may import, each after those that it needs."""
+    members = [app for app in apps if app.workspace and not builds_in_order(app.workspace.scripts.get("test", ""))]
+    unseen = {str(await app.folder.value("package.json", "name")): app for app in members}
+    ordered = []
+
+    async def visit(app: _App) -> None:
+        for name in await dependencies(app.folder):
+            if needed := unseen.pop(name, None):
+                await visit(needed)
+                script = await script_of(needed.folder, needed.preset.fallbacks.get("build", ""))
+                if script and not is_unfit(script):
+                    ordered.append(needed)
+
+    for app in members:
+        if gates_of_tests(app.gates):
+            await visit(app)
+    return ordered
+
+
+def _gates(apps: Sequence[_App], built_first: Sequence[_App]) -> dict[str, str]:
     gates: dict[str, str] = {}
+    for app in built_first:
+        gates[_gate_name(app, "build", gates)] = _inside(app.folder, app.preset.fallbacks["build"])
     for app in apps:
         for name, command in app.gates.items():
-            if not _repeats(app, name, apps):
+            if not _repeats(app, name, apps) and _inside(app.folder, command) not in gates.values():
                 gates[_gate_name(app, name, gates)] = _inside(app.folder, command)
     return gates
 

@@ -30,6 +30,16 @@ async def script_of(folder: Folder, command: str) -> str:
     return "\n".join(reached.values())
 
 
+async def dependencies(folder: Folder) -> list[str]:
+    groups = [await folder.value("package.json", key) for key in ("dependencies", "devDependencies")]
+    return [name for group in groups if isinstance(group, dict) for name in group]
+
+
+def builds_in_order(script: str) -> bool:
+    """Whether it is a task runner, which first builds whatever a member needs."""
+    return bool(re.search(r"\b(turbo|nx)\b", script))
+
+
 def is_unfit(script: str) -> bool:
     """Whether it drives a browser, rewrites files or never ends."""
     return bool(_UNFIT.search(script))

@@ -28,6 +28,8 @@ class Preset(Strict):
     """When these hold, the root's setup also serves the apps of this language in its subfolders."""
     setup: Command | None = None
     more_setup: tuple[SetupStep, ...] = ()
+    probe: Command | None = None
+    """Fetches any small package in an empty folder, which shows Kin the hosts that this stack's packages come from."""
     gates: dict[Name, Command] = {}  # noqa: RUF012
     fallbacks: dict[Name, Command] = {}  # noqa: RUF012
     """Where no gate runs tests, the first of these that applies is added."""

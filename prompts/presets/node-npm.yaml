@@ -2,7 +2,10 @@ summary: Node.js with npm
 language: node
 detect: [package.json]
 workspace: [package.json#workspaces]
-setup: if [ -f package-lock.json ]; then npm ci; else npm install --no-package-lock; fi
+more_setup:
+  - run: if [ -f package-lock.json ]; then npm ci; else npm install --no-package-lock; fi
+    when: [package.json~ependencies", package.json#workspaces, package.json#scripts.test]
+probe: npm pack --cache npm ms
 gates:
   test: CI=true npm test
   lint: npm run lint

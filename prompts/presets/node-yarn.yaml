@@ -4,6 +4,7 @@ detect: [yarn.lock]
 priority: 10
 workspace: [package.json#workspaces]
 setup: kin-install yarn && yarn install --frozen-lockfile
+probe: npx --cache npx --yes yarn@1 --cache-folder yarn info ms version
 gates:
   test: CI=true yarn test
   lint: yarn run lint

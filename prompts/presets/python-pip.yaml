@@ -30,6 +30,7 @@ more_setup:
   - run: .venv/bin/pip install -q pytest
   - {run: .venv/bin/pip install -q ruff, when: &ruff [pyproject.toml#tool.ruff, ruff.toml, .ruff.toml]}
   - {run: .venv/bin/pip install -q mypy, when: [pyproject.toml#tool.mypy & !**/test*.py, mypy.ini & !**/test*.py]}
+probe: python3 -m venv probe && probe/bin/pip download --no-cache-dir --no-deps six
 gates:
   static: .venv/bin/python manage.py collectstatic --no-input
   test: .venv/bin/python -m pytest -q

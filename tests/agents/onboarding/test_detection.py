@@ -106,6 +106,25 @@ async def test_gates_are_only_those_that_the_files_support(home, tmp_path, files
     assert (await found_in(home, make_repo(tmp_path / "app", files))).settings.gates == gates
 
 
+async def test_a_member_is_built_before_the_tests_that_import_it(home, tmp_path):
+    def member(name, *needs, **scripts):
+        manifest = {"name": name, "scripts": scripts, "dependencies": dict.fromkeys(needs, "workspace:*")}
+        return {f"{name}/package.json": json.dumps(manifest)}
+
+    files = WORKSPACE | {"package.json": "{}"} | member("a", "b", "left-pad", test="x", build="x")
+    files |= member("b", "c", build="x") | member("c", "b", build="x", test="x")
+
+    gates = (await found_in(home, make_repo(tmp_path / "mono", files))).settings.gates
+
+    assert list(gates) == ["c:build", "b:build", "a:test", "c:test"]
+
+
+async def test_a_root_with_nothing_to_install_is_not_set_up(home, tmp_path):
+    files = {"package.json": package(prepare="cd a && yarn"), "a/package.json": package(test="x"), "a/yarn.lock": ""}
+    setup = (await found_in(home, make_repo(tmp_path / "mono", files))).settings.setup
+    assert setup == "(cd a && kin-install yarn && yarn install --frozen-lockfile)"
+
+
 async def test_each_app_of_a_monorepo_has_its_own_gates_and_a_workspace_is_set_up_once(home, tmp_path):
     files = {
         "package.json": package(dev="turbo dev"),
