@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from agents.execution.workspace.copies import files_to_copy
 from agents.onboarding import recipes, trial
 from agents.onboarding.interpreters import installed_pythons
 from agents.onboarding.progress import show_progress
+from agents.onboarding.registries import learn_registries
 from agents.runtime.context import AppContext
 from agents.runtime.parking import Parked, RunOwner, why_parked
 from agents.tasks.evidence import plain
@@ -68,6 +71,9 @@ class EnvironmentAgent:
             self._best = self._latest
             if whole:
                 return None
+        elif not (self._work.resumes or (self._best.settings.setup and recipes.gates_ran(self._best))):
+            empty = self._app.home.folder("worktrees", workspace.name, "empty")
+            await learn_registries(self._app, self._best.path, await workspace.repository.files(commit), empty)
         await self._check_out(workspace, commit)
         for left in reversed(range(MOST_RECIPES)):
             outcome = await self._ask(workspace, commit, left)
@@ -118,16 +124,8 @@ class EnvironmentAgent:
             draft, work = draft.changed(settings=work.before, trial=()), work.changed(applied=False)
         elif work.applied:
             owners = work.before.gates if draft.purpose is Purpose.REPAIR else {}
-            kept = [
-                gate
-                for gate in draft.trial
-                if (gate.passed and not gate.rewrote and draft.tests_passed.get(gate.name) != 0)
-                or owners.get(gate.name) == gate.command
-            ]
-            gates = {gate.name: gate.command for gate in kept}
-            if left_out := ", ".join(name for name in draft.settings.gates if name not in gates):
-                troubles += (phrase("Left out, because Kin did not see them pass: {gates}.", gates=left_out),)
-            draft = draft.changed(settings=draft.settings.model_copy(update={"gates": gates}), trial=tuple(kept))
+            draft, left_out = recipes.only_passing(draft, owners)
+            troubles += left_out
         if not (troubles or work.needs or recipes.tests_work(draft)) and draft.has_tests:
             troubles += (phrase("The environment agent found no way to run the tests."),)
         return draft.changed(work=work, troubles=troubles)
@@ -200,9 +198,12 @@ def _as_yaml(values: object) -> str:
 def _machine() -> dict[str, object]:
     path = command_path(Path(os.devnull))
     present = [name for name in PROGRAMS if shutil.which(name, path=path)]
+    node = ""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        node = subprocess.run(["node", "--version"], cwd="/", capture_output=True, text=True, timeout=20).stdout
     return {
         "system": sys.platform,
         "pythons": installed_pythons().values(),
-        "present": present,
+        "present": [f"node {node}".strip() if name == "node" else name for name in present],
         "missing": [name for name in PROGRAMS if name not in present],
     }

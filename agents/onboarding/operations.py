@@ -4,15 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agents.onboarding import stages
 from agents.onboarding.adding import OnboardingRequest, start_onboarding
 from agents.onboarding.ideas import open_idea
 from agents.onboarding.views import OnboardingView, onboarding_view
-from agents.runtime.bindings import IntakeAction, RestRoute, SlashCommand
+from agents.runtime.bindings import ActionButton, IntakeAction, RestRoute, SlashCommand
 from agents.runtime.calls import Call
 from agents.runtime.operations import operation
-from agents.runtime.parameters import Id, Name, NonEmpty
+from agents.runtime.parameters import Id, Lookup, Name, NonEmpty
 from agents.runtime.rights import Right
+from storage.db import Reader
+from storage.errors import KinError
+from storage.onboarding import onboardings
+from storage.onboarding.onboardings import Onboarding
 from storage.phrases import phrase
+from storage.runtime.outbox import TERMINAL
 from storage.tasks.tasks import NewTask, Task
 
 
@@ -44,6 +50,26 @@ async def take_on_project(
 @operation(phrase("Show how far a new project has come"), rest="GET /onboardings/{onboarding}")
 async def read_onboarding(call: Call, onboarding: Id) -> OnboardingView:
     return await onboarding_view(call.db, call.person, onboarding)
+
+
+async def _check_stoppable(db: Reader, one: Onboarding) -> None:
+    if not one.stoppable:
+        raise KinError("That card is out of date. Use the newest one.")
+
+
+@operation(
+    phrase("Stop taking on a project"),
+    Right.OWN,
+    available=_check_stoppable,
+    rest="POST /onboardings/{onboarding}/stop",
+    # A terminal has Ctrl-C, and there a further button would change the numbers of the answers.
+    button=ActionButton(
+        "onboarding_stop ONBOARDING", label=phrase("Stop"), on_card=lambda one: one.address != TERMINAL
+    ),
+)
+async def stop_onboarding(call: Call, onboarding: Annotated[Onboarding, Lookup(onboardings.get, Id)]) -> OnboardingView:
+    await stages.fail(call.tx, onboarding, phrase("Stopped."))
+    return await onboarding_view(call.db, call.person, onboarding.id)
 
 
 @operation(

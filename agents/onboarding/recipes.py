@@ -2,10 +2,11 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agents.execution.workspace.copies import files_to_copy
+from agents.execution.workspace.setup import SETUP_SECONDS
 from agents.projects.projects import valid_settings
 from agents.tasks.evidence import gates_of_tests, some
 from storage.config.project_settings import ProjectSettings
@@ -13,6 +14,7 @@ from storage.config.secrets import redact
 from storage.errors import KinError
 from storage.onboarding.environments import EnvironmentRecipe, EnvironmentWork, OutsideAccess
 from storage.onboarding.onboardings import ProjectDraft
+from storage.phrases import Phrase, phrase
 from storage.tasks.checks import GateResult
 
 FEW_FAILURES = 3
@@ -58,14 +60,36 @@ def merit(draft: ProjectDraft) -> tuple[bool, bool, int, int]:
     return gates_ran(draft), tests_work(draft), tests, len(passing)
 
 
+def only_passing(draft: ProjectDraft, owners: Mapping[str, str]) -> tuple[ProjectDraft, tuple[Phrase, ...]]:
+    """The draft without the gates that would stop every task, and a note that names them. The owner's own stay."""
+    kept = tuple(
+        gate
+        for gate in draft.trial
+        if (gate.passed and not gate.rewrote and draft.tests_passed.get(gate.name) != 0)
+        or owners.get(gate.name) == gate.command
+    )
+    gates = {gate.name: gate.command for gate in kept}
+    names = ", ".join(name for name in draft.settings.gates if name not in gates)
+    notes = (phrase("Left out, because Kin did not see them pass: {gates}.", gates=names),) if names else ()
+    return draft.changed(settings=draft.settings.model_copy(update={"gates": gates}), trial=kept), notes
+
+
 def trial_faults(draft: ProjectDraft) -> dict[str, str]:
     """For each command that is not fit to keep as it is, why not."""
     return {gate.name: fault for gate in draft.trial if (fault := _fault(draft, gate))}
 
 
 def _fault(draft: ProjectDraft, gate: GateResult) -> str:
+    if gate.timed_out:
+        minutes = SETUP_SECONDS / 60 if gate.name == "setup" else draft.settings.gate_minutes
+        late = gate.seconds >= minutes * 60
+        return f"Kin stopped it at its limit of {minutes:g} minutes." if late else "Kin stopped it as hung."
+    if gate.killed:
+        return "It was killed before it ended, most likely for memory. Try fewer workers."
+    if not gate.passed and gate.failures:
+        return "It failed. Kin cannot record its failed tests as known, since something else failed or did not run."
     if not gate.passed:
-        return "It was stopped before it ended." if gate.timed_out else "It failed."
+        return "It failed."
     if gate.rewrote:
         return f"It changed committed files, which a gate may not do: {some(gate.rewrote)}"
     return _doubt(draft, gate)

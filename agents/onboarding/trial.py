@@ -8,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname, normpath
 
+from agents.execution.process.environment import DOWNLOAD_CACHES
 from agents.execution.process.sandbox import WITHHELD, sandbox_problem
+from agents.execution.process.scratch import delete
 from agents.execution.runner import Runner, why_no_answer
 from agents.execution.team.briefing import material
 from agents.onboarding.adding import filled
@@ -16,12 +18,12 @@ from agents.onboarding.progress import following_logs
 from agents.projects.settings import PROSE
 from agents.runtime.context import AppContext
 from agents.runtime.parking import Parked, RunOwner
-from agents.tasks.checkouts import reading, temporary_workspace
+from agents.tasks.checkouts import SUFFIX, reading, temporary_workspace
 from agents.tasks.evidence import is_test
 from agents.tasks.machine_services import machine_services
 from agents.tasks.pipeline.gates import against_base, run_gates
 from agents.tasks.results.reading import read_results
-from agents.tasks.workspace import TaskWorkspace
+from agents.tasks.workspace import TaskWorkspace, worktrees_of
 from storage.config.project_settings import ProjectSettings
 from storage.errors import KinError
 from storage.memory.memory import Module
@@ -75,7 +77,7 @@ def logs_of(app: AppContext, one: Onboarding) -> Path:
 
 
 async def try_gates(app: AppContext, one: Onboarding, draft: ProjectDraft) -> ProjectDraft:
-    """Runs the draft's setup and gates in a new worktree, with an empty cache."""
+    """Runs the draft's setup and gates in a new worktree, with nothing installed."""
     draft, logs = draft.changed(trial=(), troubles=(), tests_passed={}), logs_of(app, one)
     try:
         async with trial_workspace(app, one, draft, "trial") as (workspace, commit):
@@ -170,6 +172,22 @@ async def _prompt(app: AppContext, workspace: TaskWorkspace, commit: str, files:
     )
 
 
+async def forget_downloads(app: AppContext, one: Onboarding) -> None:
+    await asyncio.to_thread(delete, worktrees_of(app.home, _downloads(one)))
+
+
+def _downloads(one: Onboarding) -> str:
+    """The folder in which what the presets' setup downloaded is kept for the agent and its recipes."""
+    return f"onboarding-{one.id}-downloads{SUFFIX}"
+
+
+def _keep_only_downloads(cache: Path) -> None:
+    """A recipe must install its own tools, since the project will start with an empty cache."""
+    for path in list(cache.iterdir()):
+        if path.name not in DOWNLOAD_CACHES:
+            delete(path)
+
+
 @asynccontextmanager
 async def trial_workspace(
     app: AppContext, one: Onboarding, draft: ProjectDraft, use: str
@@ -185,14 +203,16 @@ async def trial_workspace(
     async with temporary_workspace(app, project, f"onboarding-{one.id}-{use}", logs_of(app, one)) as workspace:
         # It is not among the projects yet, so nothing else hides the checkout and the secrets in it.
         # A repository that is then discarded must leave nothing in the cache of a later project with its id.
-        cache = app.home.folder("worktrees", workspace.name, "cache")
+        own = app.home.folder("worktrees", workspace.name)
+        cache = app.home.folder("worktrees", workspace.name if use == "survey" else _downloads(one), "cache")
+        await asyncio.to_thread(_keep_only_downloads, cache)
         known = await projects.active(app.db)
         policy = replace(
             workspace.policy,
             on_trial=not any((each.path, each.branch) == (project.path, project.branch) for each in known),
             hidden=(*workspace.policy.hidden, draft.path),
             cache=cache,
-            history=cache.with_name("history"),
+            history=own / "history",
             idle_seconds=IDLE_SECONDS,
         )
         if agents := bool(draft.work and draft.work.applied):

@@ -11,6 +11,7 @@ from agents.execution.workspace.upstream import Upstream
 from agents.onboarding import adding, environment, folders, ideas, recipes, stages, trial, upkeep
 from agents.onboarding.detection import detect
 from agents.onboarding.events import OnboardingDropped, OnboardingMoved, OnboardingTrying
+from agents.onboarding.progress import show_progress
 from agents.onboarding.sources import fetch, is_plain_folder
 from agents.runtime.context import AppContext
 from agents.runtime.features import Feature, subscribe
@@ -25,12 +26,10 @@ from storage.config.secrets import Secrets
 from storage.db import Tx
 from storage.errors import KinError
 from storage.onboarding import onboardings
-from storage.onboarding.onboardings import WORKING, Onboarding, OnboardingStage, ProjectDraft, Purpose
+from storage.onboarding.onboardings import AT_ONCE, ENDED, WORKING, Onboarding, OnboardingStage, ProjectDraft, Purpose
 from storage.phrases import Phrase, phrase
 from storage.projects import projects
 from storage.runtime.approvals import Approval
-
-AT_ONCE = 2
 
 
 class Onboarder:
@@ -63,6 +62,7 @@ class Onboarder:
                 CrashCounter(f"{one.slot}:{one.stage}"),
                 run=partial(self._advance, one),
                 on_failure=partial(_fail, one),
+                cleanup=partial(self._forget_downloads_if_ended, one),
                 holders=(one.slot,),
             )
             for one in await onboardings.unfinished(self._db)
@@ -70,6 +70,7 @@ class Onboarder:
         ]
 
     async def _advance(self, one: Onboarding) -> None:
+        await show_progress(self._db, one, "")
         match one.stage:
             case OnboardingStage.READING:
                 await ideas.read_blueprint(self._app, self._runner, one)
@@ -92,6 +93,9 @@ class Onboarder:
         elif draft.purpose is not Purpose.ADD and draft.settings == draft.original and not draft.owners_commands:
             await self._store(one, OnboardingStage.DROPPED, draft)
         else:
+            if draft.has_tests and recipes.tests_work(draft) and not draft.owners_commands:
+                draft, left_out = recipes.only_passing(draft, draft.original.gates)
+                draft = draft.changed(notes=(*draft.notes, *left_out))
             await self._store(one, OnboardingStage.ASKED if draft.surveyed else OnboardingStage.SURVEYING, draft)
 
     async def _open_folder(self, one: Onboarding) -> None:
@@ -139,6 +143,8 @@ class Onboarder:
         return await self._store(one, OnboardingStage.TRYING, draft)
 
     async def _store(self, one: Onboarding, stage: OnboardingStage, draft: ProjectDraft) -> None:
+        if stage is not OnboardingStage.MENDING:
+            await trial.forget_downloads(self._app, one)
         async with self._db.transaction() as tx:
             await stages.current(tx, one)
             if stage is OnboardingStage.ASKED:
@@ -147,6 +153,10 @@ class Onboarder:
             moved = await stages.move(tx, one, stage, draft)
             if stage is OnboardingStage.MENDING and draft.purpose is not Purpose.ADD and one.draft.work is None:
                 await stages.show(tx, moved, ring=False)  # Only now is there something to tell, and money to spend.
+
+    async def _forget_downloads_if_ended(self, one: Onboarding) -> None:
+        if (await onboardings.get(self._db, one.id)).stage in ENDED:
+            await trial.forget_downloads(self._app, one)
 
     async def _forget_sessions(self) -> None:
         """Deletes the agent's transcripts, which are kept only so that it can go on after the owner's answer."""
@@ -179,8 +189,6 @@ async def _decided(app: AppContext, tx: Tx, approval: Approval) -> None:
 
 
 async def _stop(tx: Tx, event: WorkStopped) -> None:
-    """Stops working onboardings, except one that waits for a person or is creating its repository."""
     for one in await onboardings.unfinished(tx):
-        running = one.stage in WORKING and one.stage is not OnboardingStage.CREATING
-        if running and await stopped_by(tx, event, Right.OWN, began=one.opened_at):
+        if one.stoppable and await stopped_by(tx, event, Right.OWN, began=one.opened_at):
             await stages.fail(tx, one, phrase("Stopped."))

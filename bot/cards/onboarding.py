@@ -1,6 +1,7 @@
 """The card of a project on its way in: its progress, and then exactly what will be set."""
 
 from bot.cards.approval import choice_buttons
+from bot.cards.buttons import operation_buttons
 from bot.cards.card import Card, Fragment, Style, Text, bold, lines, paragraphs, rows, styled, text
 from bot.cards.check import known_failures
 from bot.cards.renderer import RenderContext
@@ -28,12 +29,14 @@ async def draw_onboarding(ctx: RenderContext, post: OutboxMessage) -> Card:
         else:
             body = paragraphs(bold(question), _draft(words, one)) if approval.detail else text(question)
         return Card(body, rows(choice_buttons(words, approval)))
-    heading = text(bold(name), " · ", _stage(words, one))
+    queued = await onboardings.is_queued(ctx.db, one)
+    heading = text(bold(name), " · ", words.t("queued behind other projects…") if queued else _stage(words, one))
     if one.stage is OnboardingStage.ADDED:
         return Card(paragraphs(heading, _draft(words, one)))
     if one.stage is OnboardingStage.DROPPED:
         return Card(lines(heading, *map(words.say, one.draft.troubles)))
-    return Card(lines(heading, styled(Style.CODE, await onboardings.activity(ctx.db, one))))
+    activity = styled(Style.CODE, await onboardings.activity(ctx.db, one))
+    return Card(lines(heading, activity), rows(await operation_buttons(ctx, one)))
 
 
 def _stage(words: Words, one: Onboarding) -> str:

@@ -37,6 +37,7 @@ WORKING = (
     OnboardingStage.CREATING,
 )
 ENDED = (OnboardingStage.ADDED, OnboardingStage.DROPPED)
+AT_ONCE = 2
 
 
 class Purpose(StrEnum):
@@ -107,6 +108,15 @@ class Onboarding(Record):
         """The key under which its card, approvals and waits are stored."""
         return f"onboarding:{self.id}"
 
+    @property
+    def project_id(self) -> str:
+        return self.draft.project_id
+
+    @property
+    def stoppable(self) -> bool:
+        """Creating a repository is short, and is not left half done."""
+        return self.stage in WORKING and self.stage is not OnboardingStage.CREATING
+
 
 async def add(
     tx: Tx, person_id: int, address: Address, stage: OnboardingStage, draft: ProjectDraft, task_id: str | None
@@ -143,8 +153,16 @@ async def activity(db: Reader, one: Onboarding) -> str:
     return str(await state.get(db, f"activity:{one.slot}") or "")
 
 
+async def is_queued(db: Reader, one: Onboarding) -> bool:
+    """Whether its stage has not begun, because others have every place."""
+    working = [other for other in await unfinished(db) if other.stage in WORKING]
+    begun = {other.id for other in working if await state.get(db, f"activity:{other.slot}") is not None}
+    ahead = [other for other in working if other.id < one.id or other.id in begun]
+    return one.stage in WORKING and one.id not in begun and len(ahead) >= AT_ONCE
+
+
 async def set_activity(tx: Tx, one: Onboarding, line: str | None) -> None:
-    """Kept apart from the row, whose every change voids the work in progress."""
+    """Kept apart from the row, whose every change voids the work in progress. It is None until a stage begins."""
     await state.put(tx, f"activity:{one.slot}", line)
 
 

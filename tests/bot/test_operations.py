@@ -129,7 +129,7 @@ REFUSED = {
     *("sync_forge", "open_issue", "offer_issue", "take_issue", "join_ticket", "remove_client_bot", "add_to_faq"),
     *("resend_reply", "mark_reply_copied", "start_and_reply", "ship_and_tell"),
     *("offer_repository", "recheck_task", "/projects resume PROJECT"),
-    *("offer_to_merge", "remove_secret", "remove_mailbox", "unpublish_folder"),
+    *("offer_to_merge", "remove_secret", "remove_mailbox", "unpublish_folder", "stop_onboarding"),
 }
 """These need what only a scenario sets up, such as a forge or an agent's run. Each interface must refuse them alike."""
 

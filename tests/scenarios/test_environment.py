@@ -9,7 +9,7 @@ from agents.onboarding import trial
 from bot.demo import shop
 from bot.demo.model import answer, tool
 from storage.projects import projects
-from tests.company import SHOP_GATES, done, fix_cart, write
+from tests.company import SHOP_GATES, Held, done, fix_cart, write
 from tests.repos import make_repo, write_files
 from tests.waiting import until
 
@@ -47,7 +47,7 @@ async def test_a_hang_goes_to_the_agent_and_the_card_has_only_what_kin_saw_pass(
         "environment",
         tool("Bash", command="mkdir data && echo made by hand"),
         answer(gates={"test": f"{UNITTEST} || true"}),
-        answer(**recipe),
+        answer(**recipe | {"gates": recipe["gates"] | {"big": "kill -9 $$"}}),
         answer(**recipe, setup="mkdir data"),
         answer(gates={"test": "false"}, needs=["The linter needs libtidy: install it, then tap Retry."]),
     )
@@ -57,7 +57,7 @@ async def test_a_hang_goes_to_the_agent_and_the_card_has_only_what_kin_saw_pass(
 
     told = [request.text for request in model.asked("environment")]
     assert "stopped it as hung" in told[0] and "would pass whatever happens" in told[2]
-    assert "FAIL: test_folder" in told[3] and "changed committed files" in told[3]
+    assert "FAIL: test_folder" in told[3] and "changed committed files" in told[3] and "It was killed" in told[3]
     for line in ("✓ setup: mkdir data", f"✓ test: {UNITTEST} · 1 test passed", "MODE=test", "needs libtidy"):
         assert line in card.text
     assert "did not see them pass: lint, format" in card.text and "untidy" not in card.text
@@ -66,6 +66,7 @@ async def test_a_hang_goes_to_the_agent_and_the_card_has_only_what_kin_saw_pass(
     await owner.sees("taken on")
     settings = (await projects.get(company.db, "shop")).settings
     assert (settings.gates, list(settings.services)) == ({"test": UNITTEST}, ["db"])
+    assert not any(company.home.folder("worktrees").glob("onboarding-*"))
     await until(lambda: not any(config_folder().glob("projects/*/*.jsonl")))
 
 
@@ -140,14 +141,25 @@ async def test_a_projects_first_tests_bring_a_proposal_of_gates(company):
     assert (await projects.get(company.db, "shop")).settings.gates == {"test": "make test"}
 
 
-async def test_a_folder_of_repositories_lists_them_to_pick_from(company):
-    for name in ("tea", "clients/cake"):
-        make_repo(company.folder / "code" / name, {"README": name})
-    company.model.script("survey", SURVEY)
+async def test_a_folder_of_repositories_lists_them_and_a_third_at_once_is_queued_until_one_is_stopped(company):
+    owner, folder, held = company.owner, company.folder / "code", [Held(SURVEY), Held(SURVEY)]
+    for name in ("jam", "clients/cake"):
+        make_repo(folder / name, {"README": name})
+    checks = {"Makefile": f"test:\n\t{UNITTEST}\nlint:\n\tfalse\n"}
+    make_repo(folder / "tea", shop.FILES | checks)
+    company.model.script("survey", *held, SURVEY)
 
-    listed = await company.owner.sees(button="clients/cake", after=company.owner.write(f"/add {company.folder}/code"))
-    await company.owner.tap(listed, "clients/cake")
+    listed = await owner.sees(button="clients/cake", after=owner.write(f"/add {folder}"))
+    await owner.tap(listed, "clients/cake")
+    await held[0].reached.wait()
+    listed = await owner.sees("Which repository", button="jam", after=listed)
+    await owner.tap(listed, "jam")
+    await held[1].reached.wait()
+    await owner.tap(await owner.sees("Which repository", button="tea", after=listed), "tea")
 
-    await company.owner.sees("Take on cake?")
-    await company.owner.sees("Which repository", button="tea", after=listed)
-    assert not (company.folder / "code/.git").exists()
+    await owner.sees("tea · queued")
+    await owner.tap(await owner.sees("jam · mapping", button="Stop"), "Stop")
+    await owner.sees("jam · not taken on\nStopped.")
+    card = await owner.sees("Take on tea?")
+    assert "✓ test" in card.text and "did not see them pass: lint" in card.text and "✗" not in card.text
+    assert not (folder / ".git").exists()
