@@ -20,7 +20,10 @@ JOURNAL = "KIN_LAUNCH_JOURNAL"
 GRACE_SECONDS = 1.0
 LEFTOVER_GRACE_SECONDS = 0.1
 LAST_OUTPUT_SECONDS = 1.0
+RESPONSE_SECONDS = 5.0
 NICENESS = 5
+_REQUESTED = (b'"subtype":"init"', b'"status":"requesting"')
+_RESPONDED = (b'"type":"message_start"', b'"type":"assistant"', b'"type":"result"')
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -35,16 +38,17 @@ def main() -> int:
     _adopt_orphans()
     if os.getppid() != kin:
         return 1
+    unanswered = threading.Event()
     if not (journal := os.environ.get(JOURNAL)):
-        return _run(kin, signals)
-    relay = _relay_output(journal)
-    code = _run(kin, signals)
+        return _run(kin, signals, unanswered)
+    relay = _relay_output(journal, unanswered)
+    code = _run(kin, signals, unanswered)
     os.close(1)
     relay.join(LAST_OUTPUT_SECONDS)
     return code
 
 
-def _run(kin: int, signals: int) -> int:
+def _run(kin: int, signals: int, unanswered: threading.Event) -> int:
     program = os.environ[PROGRAM]
     try:
         child = os.posix_spawnp(
@@ -57,7 +61,7 @@ def _run(kin: int, signals: int) -> int:
     except OSError as error:
         print(f"{program}: {error.strerror}", file=sys.stderr)
         return 127 if isinstance(error, FileNotFoundError) else 126
-    code = _wait(child, kin, signals)
+    code = _wait(child, kin, signals, unanswered)
     if code is None:
         _end_descendants(child, GRACE_SECONDS)
         return 128 + signal.SIGTERM
@@ -66,19 +70,23 @@ def _run(kin: int, signals: int) -> int:
     return code
 
 
-def _relay_output(journal: str) -> threading.Thread:
+def _relay_output(journal: str, unanswered: threading.Event) -> threading.Thread:
     """Redirects standard output to the journal first and then to Kin, until it is closed."""
     targets = [os.open(journal, os.O_WRONLY | os.O_CREAT, 0o600), os.dup(1)]
     reader, writer = os.pipe()
     os.dup2(writer, 1)
     os.close(writer)
-    relay = threading.Thread(target=_copy, args=(reader, targets), daemon=True)
+    relay = threading.Thread(target=_copy, args=(reader, targets, unanswered), daemon=True)
     relay.start()
     return relay
 
 
-def _copy(source: int, targets: list[int]) -> None:
-    """Copies to every target, dropping any that fails: a full disk or a dead Kin must not stop the other copy."""
+def _copy(source: int, targets: list[int], unanswered: threading.Event) -> None:
+    """Copies to every target, dropping any that fails: a full disk or a dead Kin must not stop the other copy.
+
+    `unanswered` is set from when the Claude CLI reports a request until it reports the beginning of the response.
+    """
+    recent = b""
     while chunk := os.read(source, 2**16):
         for target in tuple(targets):
             try:
@@ -87,6 +95,12 @@ def _copy(source: int, targets: list[int]) -> None:
                     rest = rest[os.write(target, rest) :]
             except OSError:
                 targets.remove(target)
+        recent = recent[-len(_RESPONDED[0]) :] + chunk
+        requested, responded = max(map(recent.rfind, _REQUESTED)), max(map(recent.rfind, _RESPONDED))
+        if requested > responded:
+            unanswered.set()
+        elif responded >= 0:
+            unanswered.clear()
 
 
 def _lower_priority() -> None:
@@ -123,16 +137,24 @@ def _adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _wait(child: int, kin: int, signals: int) -> int | None:
-    """The program's exit code as a shell gives it, or None when it has to be stopped."""
-    while os.getppid() == kin:
-        received = os.read(signals, 256) if select.select([signals], [], [], 0.2)[0] else b""
+def _wait(child: int, kin: int, signals: int, unanswered: threading.Event) -> int | None:
+    """The program's exit code as a shell gives it, or None when it has to be stopped.
+
+    A request is billed once it is sent, but only its response says for what. So when Kin has died, a response gets a
+    moment to begin.
+    """
+    deadline = None
+    while True:
+        if os.getppid() != kin:
+            deadline = deadline or time.monotonic() + RESPONSE_SECONDS
+            if not unanswered.is_set() or time.monotonic() > deadline:
+                return None
+        received = os.read(signals, 256) if select.select([signals], [], [], 0.01 if deadline else 0.2)[0] else b""
         if any(number in _STOP_SIGNALS for number in received):
             return None
         codes, _ = _reap()
         if child in codes:
             return codes[child] if codes[child] >= 0 else 128 - codes[child]
-    return None
 
 
 def _reap() -> tuple[dict[int, int], bool]:
