@@ -8,6 +8,7 @@ from agents.execution.engine.journal import costs_in, journal_folder, journal_of
 from agents.execution.engine.protocol import CostEvent
 from agents.execution.process.launch import clear_orphans
 from agents.runtime.context import AppContext
+from agents.runtime.queue import next_suspect
 from storage.billing import runs
 
 
@@ -20,6 +21,8 @@ async def close_abandoned_runs(app: AppContext) -> None:
             for spent in _unbooked(run, reported):
                 await runs.spend(tx, run.id, spent.usd, spent.tokens, spent.model)
             await runs.end_abandoned(tx, run.id)
+    async with app.db.transaction() as tx:
+        await next_suspect(tx)
     await asyncio.to_thread(shutil.rmtree, journal_folder(app.home), ignore_errors=True)
 
 

@@ -4,6 +4,7 @@ resume one by one.
 
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -30,6 +31,8 @@ TOGETHER_SECONDS = 60
 LASTING_FAILURES = 8
 """After this many tries, about ten minutes, an overload is worth a notice that rings."""
 EMPTY_TRIES = 2
+SUSPECT_FAILURES = 2
+"""After this many tries, the fault may lie with the request and not with the provider."""
 LONGEST_PROBE = 1200
 RESUME_GAP = 1.0
 
@@ -152,6 +155,27 @@ async def note_answer(tx: Tx, run_id: int) -> list[Hold]:
                 if narrow.holder and not narrow.lifted:
                     await account.save_hold(tx, narrow, until=time.time())
     return ended
+
+
+async def _holds_on(db: Reader, holders: Collection[str]) -> list[Hold]:
+    return [hold for hold in await account.holds(db) if hold.holder in holders and not hold.lifted]
+
+
+async def keeps_failing(db: Reader, holder: str, since: float) -> bool:
+    """Whether this work has failed repeatedly, the last time after `since`, with no sign that other work does."""
+    return any(one.failures >= SUSPECT_FAILURES and one.changed_at >= since for one in await _holds_on(db, [holder]))
+
+
+async def hasten(tx: Tx, holders: Collection[str]) -> None:
+    """Lets this work try again now, if only its own failures hold it."""
+    for hold in await _holds_on(tx, holders):
+        await account.save_hold(tx, hold, until=time.time())
+
+
+async def end_holds_on(tx: Tx, holders: Collection[str]) -> None:
+    """For work that no longer waits, and so will never probe its own hold."""
+    for hold in await _holds_on(tx, holders):
+        await announce_end(tx, await account.save_hold(tx, hold, lifted=True, changed_at=time.time()))
 
 
 class Resumption:

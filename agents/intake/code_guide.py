@@ -17,6 +17,7 @@ from agents.runtime.context import AppContext
 from agents.runtime.features import Feature, subscribe
 from agents.runtime.parking import RunOwner
 from agents.runtime.queue import AgentJob, AgentQueue, CrashCounter
+from agents.runtime.retries import offer_retry, on_retry
 from agents.runtime.rights import Right
 from agents.runtime.workers import keep_running
 from agents.tasks import remote
@@ -26,7 +27,7 @@ from agents.tasks.house_rules import house_rules
 from agents.tasks.stopping import stopped_by
 from storage.auth.people import AccessLevel, Person
 from storage.chat import code_questions, messages
-from storage.chat.code_questions import CodeQuestion
+from storage.chat.code_questions import CodeQuestion, NewQuestion
 from storage.chat.messages import NewMessage
 from storage.db import Tx
 from storage.errors import KinError
@@ -35,8 +36,10 @@ from storage.projects import projects
 from storage.projects.projects import Project
 from storage.record import Record
 from storage.runtime import outbox
+from storage.runtime.approvals import Approval
 
 ROLE = "code_guide"
+FAILED = "failed_question"
 AT_ONCE = 2
 TURNS = 40
 MEMORY = ContextRule(tokens=2500)
@@ -56,8 +59,12 @@ class CodeGuide:
         self.drafts = PartialAnswers()
 
     def feature(self) -> Feature:
-        worker = partial(keep_running, self._db, self.jobs)
-        return Feature(stoppable=(self.jobs,), workers=(worker,), event_handlers=(subscribe(WorkStopped, _stop),))
+        return Feature(
+            stoppable=(self.jobs,),
+            workers=(partial(keep_running, self._db, self.jobs),),
+            event_handlers=(subscribe(WorkStopped, _stop),),
+            approval_handlers={FAILED: on_retry(NewQuestion, _again)},
+        )
 
     async def _due(self, running: frozenset[CodeQuestion]) -> list[AgentJob]:
         return [
@@ -122,7 +129,19 @@ async def _reassure(question: CodeQuestion, tx: Tx) -> None:
 
 async def _fail(question: CodeQuestion, tx: Tx, why: Phrase) -> None:
     if await code_questions.end(tx, question):
-        await outbox.notify(tx, question.address, phrase("I could not answer from the code. {cause}", cause=why))
+        await offer_retry(
+            tx,
+            question,
+            words=question.text,
+            kind=FAILED,
+            prompt=phrase("I could not answer from the code. {cause}", cause=why),
+            address=question.address,
+            project_id=question.project_id,
+        )
+
+
+async def _again(tx: Tx, _: Approval, question: NewQuestion) -> None:
+    await code_questions.add(tx, question)
 
 
 async def _stop(tx: Tx, event: WorkStopped) -> None:

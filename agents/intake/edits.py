@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 
 from agents.execution.team.briefing import clip
+from agents.intake import failures
 from agents.intake.multipart import open_tasks
 from agents.roster.roster import Rosters
 from agents.runtime.approvals import DISCARD, ask
@@ -35,7 +36,7 @@ async def edit(tx: Tx, rosters: Rosters, person: Person, edited: NewMessage) -> 
     if old is None or old.text == text or not text:
         return
     await messages.rewrite(tx, old.model_copy(update={"text": text}))
-    if old.pending:
+    if old.pending or await failures.take_back(tx, old):
         return
     affected = [task for task in await open_tasks(tx, [old]) if may(person, Right.WORK, task.project_id)]
     for task in affected:

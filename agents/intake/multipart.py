@@ -36,9 +36,8 @@ async def request_of(db: Reader, person: Person, batch: Sequence[Message]) -> In
     """Builds the request. Recent messages that led to no work are included, so "which project?" loses no screenshot."""
     first = batch[0]
     earlier = await messages.settled_since(db, first.address, person.id, first.created_at - CARRIED_SECONDS)
-    earlier = [
-        one for one in earlier if one.fate is not Disposition.DIRECT or one.tasks
-    ]  # A look at /projects is no end.
+    # A look at /projects ends nothing, and what came with a failed message may be why it failed.
+    earlier = [one for one in earlier if one.tasks or one.fate not in (Disposition.DIRECT, Disposition.FAILED)]
     unstarted = {task.id for task in await open_tasks(db, earlier[:1]) if task.status is Status.DRAFT}
     unused = takewhile(lambda one: one.fate is Disposition.ANSWERED or not unstarted.isdisjoint(one.tasks), earlier)
     parts = [*reversed(list(unused)), *batch] if messages.words_of(batch) else batch
@@ -50,6 +49,18 @@ async def request_of(db: Reader, person: Person, batch: Sequence[Message]) -> In
         attachments=tuple(dict.fromkeys(path for one in parts for path in one.attachments)),
         project=await topics.project_at(db, first.address),
     )
+
+
+def requests_in(batch: Sequence[Message]) -> list[list[Message]]:
+    """The batch in pieces that can be read apart. A paste, an album and what follows without words stay whole."""
+    found: list[list[Message]] = []
+    for one in batch:
+        last = found[-1][-1] if found else None
+        if last and (not one.words or len(last.text) == messages.LONGEST or (one.album and one.album == last.album)):
+            found[-1].append(one)
+        else:
+            found.append([one])
+    return found
 
 
 async def open_tasks(db: Reader, of: Sequence[Message]) -> list[Task]:

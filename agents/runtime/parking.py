@@ -24,6 +24,7 @@ def why_parked(reason: Reason | None) -> Phrase:
         Reason.OVERLOAD: phrase("Claude is overloaded or out of reach."),
         Reason.LOGIN: phrase("Claude refuses Kin's login."),
         Reason.DISK: phrase("The disk is nearly full."),
+        Reason.CRASH: phrase("Kin went down several times while working on this."),
     }
     return causes.get(reason, phrase("The work waits for a decision."))
 

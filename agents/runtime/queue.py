@@ -1,5 +1,6 @@
 """The queue that agent work runs through: limits, parking, failures and crash counts, for every feature."""
 
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -8,16 +9,22 @@ from typing import Any, TypeVar
 
 from agents.runtime.cancellation import despite_cancellation
 from agents.runtime.failures import explained
-from agents.runtime.parking import Parked
+from agents.runtime.parking import Parked, RunOwner, park, redraw
 from agents.runtime.workers import Jobs, Worker
 from storage.db import Database, Reader, Tx, state
 from storage.errors import KinError
 from storage.phrases import Phrase
 from storage.runtime import waits
+from storage.runtime.waits import Reason
 
 K = TypeVar("K", bound=Hashable)
 
-MAX_CRASHES = 3
+STEADY_SECONDS = {3: 10, 4: 60}
+"""A job that this many crashes in a row cut off is a suspect, and starts only once Kin has been up for this long."""
+MAX_CRASHES = max(STEADY_SECONDS)
+LOOK_AGAIN_SECONDS = 30
+RUNNING_SUSPECT = "running_suspect"
+"""Names the one job, of all queues, that is having its last try."""
 
 
 class StaleEpoch(Exception):
@@ -44,12 +51,15 @@ class AgentJob:
     crashes: CrashCounter
     run: Callable[[], Awaitable[object]]
     on_failure: Callable[[Tx, Phrase], Awaitable[object]]
-    """Tells a person why, and changes the rows so that the job is no longer due."""
+    """Tells a person why, keeps what they asked for behind a Retry, and makes the job no longer due."""
+    holders: tuple[str, ...]
+    """The job does not start while one of these has a wait. One that is running goes on."""
     on_park: Callable[[Tx], Awaitable[object]] | None = None
     cleanup: Callable[[], Awaitable[object]] | None = None
     """Runs last, however the attempt ended."""
-    holders: tuple[str, ...] = ()
-    """The job does not start while one of these has a wait. One that is running goes on."""
+    task_id: str | None = None
+    urgent: bool = False
+    """A person has only just asked for it, so it starts at once even as a suspect."""
 
 
 class AgentQueue(Jobs):
@@ -68,10 +78,11 @@ class AgentQueue(Jobs):
         self._db = db
         self._due = due
         self._slots = slots
+        self._started = time.monotonic()
 
     async def runnable(self, running: frozenset[Hashable]) -> dict[Hashable, Worker]:
         jobs = {job.key: job for job in await self._due(running)}
-        parked = await waits.holders(self._db) if any(job.holders for job in jobs.values()) else frozenset()
+        parked = await waits.holders(self._db) if jobs.keys() - running else frozenset()
         free = [key for key, job in jobs.items() if key in running or parked.isdisjoint(job.holders)]
         return {key: partial(self._attempt, jobs[key]) for key in within_limits(free, running, self._slots)}
 
@@ -94,18 +105,48 @@ class AgentQueue(Jobs):
 
     async def _run_counted(self, job: AgentJob) -> None:
         """Work that brings Kin down would otherwise be started again after every restart."""
+        parked = False
         try:
             async with self._db.transaction() as tx:
                 if (crashes := await job.crashes.load(tx)) > MAX_CRASHES:
                     raise KinError("Kin went down {count} times while working on this.", count=crashes)
-                await job.crashes.store(tx, crashes + 1)
+                parked = crashes in STEADY_SECONDS and not job.urgent and await self._park_suspect(tx, job, crashes)
+                if not parked:
+                    await job.crashes.store(tx, crashes + 1)
+            if parked:
+                raise Parked(Reason.CRASH)
             await job.run()
         finally:
-            await despite_cancellation(self._clear(job.crashes))
+            if not parked:
+                await despite_cancellation(self._clear(job))
 
-    async def _clear(self, crashes: CrashCounter) -> None:
+    async def _park_suspect(self, tx: Tx, job: AgentJob, crashes: int) -> bool:
+        """Parks the suspect unless its turn has come. While it waits, no crash counts against it.
+
+        Waiting for Kin to stay up keeps a restart loop from being blamed on it. Last tries are made one at a time, so
+        that a job is not given up for the crashes of another that it always ran beside.
+        """
+        seconds = self._started + STEADY_SECONDS[crashes] - time.monotonic()
+        if seconds <= 0 and crashes < MAX_CRASHES:
+            return False
+        if seconds <= 0 and not await state.get(tx, RUNNING_SUSPECT):
+            await state.put(tx, RUNNING_SUSPECT, job.crashes.name)
+            return False
+        until = time.time() + (seconds if seconds > 0 else LOOK_AGAIN_SECONDS)
+        await park(tx, RunOwner(job.holders[0], task_id=job.task_id), Reason.CRASH, until=until)
+        return True
+
+    async def _clear(self, job: AgentJob) -> None:
         async with self._db.transaction() as tx:
-            await crashes.store(tx, 0)
+            await job.crashes.store(tx, 0)
+            if await state.get(tx, RUNNING_SUSPECT) == job.crashes.name:
+                await next_suspect(tx)
+
+
+async def next_suspect(tx: Tx) -> None:
+    """Ends the turn of the suspect that was running, and wakes the one that has waited longest."""
+    await state.put(tx, RUNNING_SUSPECT, None)
+    await redraw(tx, await waits.release_oldest(tx, Reason.CRASH))
 
 
 def within_limits(due: Sequence[K], running: Set[K], slots: Callable[[K], Mapping[str, int]]) -> list[K]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from agents.runtime.addresses import chat_of
-from agents.runtime.approvals import APPROVE, DISCARD, ask, withdraw
+from agents.runtime.approvals import APPROVE, DISCARD, RETRY, ask, withdraw
 from agents.support import lines, notices, outbound
 from agents.support.notices import FIX, MATTER, REPLY
 from storage.db import Reader, Tx
@@ -32,6 +32,7 @@ async def hold(
     task_id: str | None = None,
     *,
     shown: bool = True,
+    retry: bool = False,
     **data: object,
 ) -> None:
     """Asks for approval. A newer reply or matter replaces the last, but each reply about a fix stays separate."""
@@ -44,7 +45,7 @@ async def hold(
     proposal = Proposal(
         kind=kind,
         prompt=prompt,
-        choices=(write, DISMISS) if kind == MATTER else (APPROVE, write, DISCARD),
+        choices=(write, *[RETRY] * retry, DISMISS) if kind == MATTER else (APPROVE, write, DISCARD),
         detail=text,
         data={"conversation": conversation.id, **data},
         address=await outbound.relay_address(tx, conversation),
@@ -71,7 +72,9 @@ async def hold_reply(
 ) -> None:
     """`data` may name the task that was `filed`, the person that it is `by`, and its exact words, `sealed`."""
     prompt = with_doubt(phrase("Send this to {client}?", client=conversation.label), doubt)
-    await hold(tx, conversation, REPLY, prompt, text, None, shown=True, author=author, doubted=bool(doubt), **data)
+    await hold(
+        tx, conversation, REPLY, prompt, text, None, shown=True, retry=False, author=author, doubted=bool(doubt), **data
+    )
 
 
 def with_doubt(prompt: Phrase, doubt: Phrase | None) -> Phrase:
@@ -82,11 +85,13 @@ async def matter_of(db: Reader, conversation: Conversation) -> Approval | None:
     return next((one for one in await shared_rows.pending_in(db, conversation.slot) if one.kind == MATTER), None)
 
 
-async def raise_matter(tx: Tx, conversation: Conversation, why: Phrase, lapse: Lapse | None = None) -> None:
+async def raise_matter(
+    tx: Tx, conversation: Conversation, why: Phrase, lapse: Lapse | None = None, *, retry: bool = False
+) -> None:
     if (earlier := await matter_of(tx, conversation)) and earlier.data.get("lapse") != lapse:
         lapse = None  # It now stands for two things, and only a person can settle both.
     prompt = phrase("{client} needs you.\n{why}", client=conversation.label, why=why)
-    await hold(tx, conversation, MATTER, prompt, "", lapse=lapse)
+    await hold(tx, conversation, MATTER, prompt, "", retry=retry and lapse is not None, lapse=lapse)
 
 
 async def lapse_matter(tx: Tx, conversation: Conversation, *ended: Lapse) -> None:
@@ -95,11 +100,16 @@ async def lapse_matter(tx: Tx, conversation: Conversation, *ended: Lapse) -> Non
         await outbox.redraw(tx, notices.QUEUE)
 
 
-async def hand_over(tx: Tx, conversation: Conversation, why: Phrase, lapse: Lapse | None = None) -> None:
-    """Asks a person to answer, and tells the client so in the same transaction. The client never learns `why`."""
+async def hand_over(
+    tx: Tx, conversation: Conversation, why: Phrase, lapse: Lapse | None = None, *, retry: bool = False
+) -> None:
+    """Asks a person to answer, and tells the client so in the same transaction. The client never learns `why`.
+
+    With `retry`, a button gives the deferred messages back to the agents.
+    """
     if lapse is None:
         await drop(tx, conversation, REPLY)
-    await raise_matter(tx, conversation, why, lapse)
+    await raise_matter(tx, conversation, why, lapse, retry=retry)
     await outbound.tell(tx, conversation, lines.HANDED_OVER)
 
 
@@ -166,7 +176,9 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
     if conversation is None or conversation.standing is ConversationState.BLOCKED:
         return
     by, at = approval.decided_by, await chat_of(tx, approval.decided_by)
-    if approval.kind == MATTER:
+    if approval.choice == RETRY.key:
+        await _give_back(tx, conversation)
+    elif approval.kind == MATTER:
         await _leave_to_person(tx, conversation, approval)
     if approval.choice == APPROVE.key and approval.data["author"] == Author.SUPPORT:
         await outbound.send(tx, conversation, Author.SUPPORT, approval.detail, by)
@@ -185,6 +197,12 @@ async def show_remaining(tx: Tx, conversation: Conversation) -> None:
     if waiting := await shared_rows.pending_in(tx, conversation.slot):
         await notices.show(tx, waiting[-1], waiting[-1].address, ring=False)
     await outbox.redraw(tx, notices.QUEUE)
+
+
+async def _give_back(tx: Tx, conversation: Conversation) -> None:
+    if conversation.standing is not ConversationState.OPEN:
+        raise KinError("{client} is taken over. Hand them back to the agents instead.", client=conversation.label)
+    await conversations.settle(tx, await conversations.deferred(tx, conversation.id), ClientDisposition.PENDING)
 
 
 async def _leave_to_person(tx: Tx, conversation: Conversation, matter: Approval | None) -> None:

@@ -13,6 +13,7 @@ from agents.runtime.context import AppContext
 from agents.runtime.features import Feature, subscribe
 from agents.runtime.parking import RunOwner
 from agents.runtime.queue import AgentJob, AgentQueue, CrashCounter
+from agents.runtime.retries import offer_retry, on_retry
 from agents.runtime.rights import Right
 from agents.runtime.workers import keep_running, keep_up
 from agents.support import entries, folders, gaps, knowledge, leaks, sources, transcript
@@ -30,6 +31,7 @@ from storage.errors import KinError, NotFound
 from storage.phrases import Phrase, phrase
 from storage.projects import projects
 from storage.runtime import outbox
+from storage.runtime.approvals import Approval
 from storage.support import conversations, desks, knowledge_jobs
 from storage.support.knowledge_jobs import KnowledgeJob
 from storage.tasks import checks, tasks
@@ -38,6 +40,7 @@ ROLE = "knowledge_writer"
 SOURCES_SHARE = 80_000
 CONTEXT_SHARE = 12_000
 QUESTION_SHARE = 600
+FAILED = "failed_learning"
 
 
 class Learner:
@@ -59,7 +62,11 @@ class Learner:
                 subscribe(WorkStopped, _stop),
                 subscribe(ProjectRemoved, _forget_project),
             ),
-            approval_handlers={entries.KIND: entries.carry_out, folders.KIND: folders.carry_out},
+            approval_handlers={
+                entries.KIND: entries.carry_out,
+                folders.KIND: folders.carry_out,
+                FAILED: on_retry(KnowledgeJob, _again),
+            },
         )
 
     async def _due(self, running: frozenset[KnowledgeJob]) -> list[AgentJob]:
@@ -185,7 +192,12 @@ async def _fail(job: KnowledgeJob, tx: Tx, why: Phrase) -> None:
     logger.warning("The desk of {} learnt nothing: {}", job.project_id, why)
     news = phrase("The support desk of {project} learnt nothing. {cause}", project=job.project_id, cause=why)
     if await knowledge_jobs.end(tx, job) and (job.request.asked or job.request.kind == "folder"):
-        await outbox.notify(tx, job.request.address, news)
+        card = {"kind": FAILED, "prompt": news, "address": job.request.address, "project_id": job.project_id}
+        await offer_retry(tx, job, words=job.request.comment, owner_only=True, **card)
+
+
+async def _again(tx: Tx, _: Approval, job: KnowledgeJob) -> None:
+    await knowledge_jobs.add(tx, (await projects.get(tx, job.project_id)).id, job.request)
 
 
 async def _stop(tx: Tx, event: WorkStopped) -> None:

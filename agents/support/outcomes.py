@@ -92,7 +92,8 @@ async def settle(tx: Tx, case: Case, found: Findings) -> Advice | None:
     elif found.answer and found.checked.text and not found.answer.needs_owner:
         await _reply(tx, case, found.answer, Checked(found.checked.text, note), task_id)
     elif note:
-        await holding.hand_over(tx, conversation, note, None if found.answer or found.screening else "deferred")
+        failed = not (found.answer or found.screening)
+        await holding.hand_over(tx, conversation, note, "deferred" if failed else None, retry=failed)
     await outbox.redraw(tx, conversation.slot)
     return None
 

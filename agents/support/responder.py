@@ -31,6 +31,10 @@ class _Work:
     conversation_id: int
     ticket_id: int | None = None
 
+    @property
+    def holder(self) -> str:
+        return f"ticket:{self.ticket_id}" if self.ticket_id else waiting.holder(self.conversation_id)
+
 
 class Responder:
     def __init__(self, app: AppContext, runner: Runner, translate: Translate) -> None:
@@ -59,21 +63,19 @@ class Responder:
         if len(running) < AT_ONCE:
             fixed = reversed(await tickets.newest(self._db, None, [TicketStage.MERGED], AT_ONCE * 2))
             due += [_Work(one.project_id, one.conversation_id, one.id) for one in fixed]
+            due += [_Work(one.project_id, one.id) for one in await conversations.waiting(self._db)]
             parked = await waits.holders(self._db)
-            due += [
-                _Work(one.project_id, one.id)
-                for one in await conversations.waiting(self._db)
-                if waiting.holder(one.id) not in parked
-            ]
+            due = [work for work in due if work.holder not in parked]
         first: dict[str, _Work] = {}
         for work in (*running, *due):
             first.setdefault(work.project_id, work)
         return [
             AgentJob(
                 work,
-                CrashCounter(f"ticket:{work.ticket_id}" if work.ticket_id else f"client:{work.conversation_id}"),
+                CrashCounter(work.holder),
                 run=partial(self._run, work),
                 on_failure=partial(self._fail, work),
+                holders=(work.holder,),
             )
             for work in list(dict.fromkeys((*running, *first.values(), *due)))[:AT_ONCE]
         ]

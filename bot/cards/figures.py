@@ -75,6 +75,7 @@ def waiting(words: Words, reason: Reason) -> str:
         Reason.PULL_REQUEST: words.t("waiting for its pull request"),
         Reason.DISK: words.t("waiting for disk space"),
         Reason.COMMAND: words.t("waiting for a command to end"),
+        Reason.CRASH: words.t("waiting to go on after crashes"),
         Reason.INPUT: words.t("waiting for more input"),
     }[reason]
 

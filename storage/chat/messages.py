@@ -38,6 +38,8 @@ class Disposition(StrEnum):
     """It never reached Intake: a command, a reply that a card handled, or nothing readable."""
     ANSWERED = "answered"
     ACTED = "acted"
+    FAILED = "failed"
+    """Intake could not handle it. It keeps this mark while it is tried again."""
 
 
 class NewMessage(Record):
@@ -129,7 +131,10 @@ async def reassure(tx: Tx, message_id: int) -> bool:
 
 async def recent(db: Reader, address: Address, limit: int) -> list[Message]:
     """The latest messages between people and Intake at this address, oldest first."""
-    sql = "SELECT * FROM messages WHERE address = ? AND NOT pending AND fate IS NOT 'direct' ORDER BY id DESC LIMIT ?"
+    sql = (
+        "SELECT * FROM messages WHERE address = ? AND NOT pending AND fate IS NOT 'direct' AND fate IS NOT 'failed'"
+        " ORDER BY id DESC LIMIT ?"
+    )
     return (await db.all(Message, sql, address, limit))[::-1]
 
 

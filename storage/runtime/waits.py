@@ -21,6 +21,7 @@ class Reason(StrEnum):
     INPUT = "input"
     DISK = "disk"
     COMMAND = "command"
+    CRASH = "crash"
 
 
 class Wait(Record):
@@ -71,6 +72,11 @@ async def release(
     given = {"holder": holder, "reason": reason, "task_id": task_id, "approval_id": approval_id}
     filters = {f"{name} = ?": value for name, value in given.items() if value is not None}
     return await tx.all(Wait, f"DELETE FROM waits WHERE {' AND '.join(filters)} RETURNING *", *filters.values())
+
+
+async def release_oldest(tx: Tx, reason: Reason) -> list[Wait]:
+    sql = "DELETE FROM waits WHERE id = (SELECT min(id) FROM waits WHERE reason = ?) RETURNING *"
+    return await tx.all(Wait, sql, reason)
 
 
 async def release_expired(tx: Tx) -> list[Wait]:

@@ -48,6 +48,15 @@ async def test_a_question_is_answered_from_the_base_commit_and_memory_across_a_r
     assert await cleared(company) and not await tasks.newest(company.db)
 
 
+async def test_a_question_that_got_no_answer_is_asked_again_by_a_tap(company):
+    await company.add_project()
+    company.model.script("intake", ASKS)
+    company.model.script("code_guide", answer(reply=""), answer(reply="Coupons expire."))
+    company.owner.write("why Redis?")
+    await company.owner.tap(await company.owner.sees("Why Redis for coupons?", button="Retry"), "Retry")
+    await company.owner.sees("Coupons expire.")
+
+
 async def test_stop_ends_a_question(company):
     await company.add_project()
     company.model.script("intake", ASKS)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from agents.execution.abandoned import close_abandoned_runs
+from agents.execution.process import launcher
 from agents.runtime.queue import CrashCounter
 from agents.tasks.pipeline import lifecycle
 from bot.demo.model import answer, prose, tool
@@ -80,6 +81,22 @@ async def test_what_several_agents_spent_unseen_by_a_dying_kin_is_booked_once(co
     assert not journals.exists() and not await runs.still_open(company.db)
 
 
+async def test_a_response_that_begins_after_kin_has_died_is_booked(company):
+    model = company.model
+    await company.add_project()
+    model.script("pm", held := Held(replace(prose("A thought."), pause=asyncio.Event().wait)))
+    async with company.daemon() as daemon:
+        company.owner.write("/new shop Fix it")
+        await held.reached.wait()
+        daemon.kill()
+        # The idle process that is kept for Intake has ended, so the launchers have noticed.
+        await until(lambda: sum(launcher.__file__ in one["cmdline"] for one in processes_under(company.home.root)) <= 1)
+        held.release.set()
+        await until(lambda: not processes_under(company.home.root))
+    await close_abandoned_runs(company.app)
+    assert sum((await costs.by_project(company.db, 0)).values()) == pytest.approx(model.bills[0], rel=0.01)
+
+
 async def test_sigterm_ends_a_running_gate_and_exits_cleanly(company):
     await company.add_project(gates={"slow": "touch begun; trap '' TERM; sleep 300"})
     company.model.script("backend_dev", *write("a.txt", "1"), done())
@@ -132,24 +149,40 @@ async def test_work_that_keeps_bringing_kin_down_stops_and_says_so(company, wher
     async with company.db.transaction() as tx:
         for one in await steps.of_task(tx, "SHOP-1"):
             await steps.change(tx, one.id, status="running")
-            await CrashCounter(f"step:{one.id}").store(tx, 4)
-        await tasks.change(tx, "SHOP-1", crashes=4 if where == "pm" else 0)
+            await CrashCounter(f"step:{one.id}").store(tx, 5)
+        await tasks.change(tx, "SHOP-1", crashes=5 if where == "pm" else 0)
 
     await company.start()
-    await company.owner.sees("Kin went down 4 times", button="Retry")
+    await company.owner.sees("Kin went down 5 times", button="Retry")
     assert len(company.model.asked(where)) == 1
 
 
-async def test_a_request_that_keeps_bringing_kin_down_is_given_up_and_its_writer_told(company):
+async def cut_off_message(company, crashes):
+    """Leaves a message as that many crashes in a row would, and starts Kin again."""
     company.model.script("intake", held := Held(done()))
+    company.model.always("intake", answer(reply="Read at last.", actions=[]))
     company.owner.write("Hello")
     await held.reached.wait()
     [message] = await messages.pending(company.db)
     assert await CrashCounter(message.holder).load(company.db) == 1
     await company.stop()
     async with company.db.transaction() as tx:
-        await CrashCounter(message.holder).store(tx, 4)
-
+        await CrashCounter(message.holder).store(tx, crashes)
     await company.start()
-    await company.owner.sees("Kin went down 4 times")
-    assert len(company.model.asked("intake")) == 1 and not await messages.pending(company.db)
+
+
+async def test_a_message_that_keeps_bringing_kin_down_waits_for_retry_and_is_not_typed_again(company):
+    await cut_off_message(company, 5)
+    card = await company.owner.sees("Kin went down 5 times", button="Retry")
+    assert "Hello" in card.text and len(company.model.asked("intake")) == 1 and not await messages.pending(company.db)
+    await company.owner.tap(card, "Retry")
+    await company.owner.sees("Read at last.")
+    assert "Hello" in company.model.asked("intake")[-1].text
+
+
+async def test_a_message_under_suspicion_holds_back_no_later_one(company):
+    await cut_off_message(company, 4)
+    await company.owner.sees("went down several times while working on this. Your message is kept")
+    company.owner.write("Are you there?")
+    await company.owner.sees("Read at last.")
+    assert "Hello\nAre you there?" in company.model.asked("intake")[-1].text

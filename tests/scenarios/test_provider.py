@@ -16,7 +16,7 @@ from storage.auth.people import AccessLevel, Person
 from storage.billing import account, spending
 from storage.runtime.waits import Reason
 from tests.clients import open_desk, says
-from tests.company import done, kin, step
+from tests.company import Held, done, kin, step
 from tests.waiting import until
 
 FINAL = {"x-should-retry": "false"}
@@ -63,6 +63,39 @@ async def test_a_spending_cap_holds_until_a_restart_or_try_now_finds_it_gone(com
     await owner.sees("Hello again.")
     await owner.sees("That is over.")
     assert not (first.buttons or second.buttons)
+
+
+async def test_a_message_that_the_provider_always_fails_is_passed_but_an_outage_splits_nothing(company):
+    owner, model = company.owner, company.model
+    model.always("intake", error(500, headers=FINAL))
+    await owner.sees("Your message is kept", after=owner.write("deploy it"))
+    owner.write("no, wait")
+    await until(lambda: company.db.value("SELECT count(*) = 2 FROM waits"))
+    model.always("intake", lambda asked: error(500, headers=FINAL) if "poison" in asked.text else HELLO)
+    await owner.sees("Hello again.", after=owner.write("hello?"))
+    assert "deploy it\nno, wait\nhello?" in model.asked("intake")[-1].text
+
+    await owner.sees("Your message is kept", after=(sent := owner.write("some poison")))
+    await owner.sees("Hello again.", after=owner.write("and now?"))
+    card = await owner.sees("though it answered a later one", button="Retry")
+    assert "some poison" in card.text and "and now?" not in card.text
+    await owner.sees("Hello again.", after=owner.write("still there?"))
+    assert all(hold.lifted for hold in await account.holds(company.db))
+
+    owner.edit(sent, "some cake")
+    await until(lambda: "some cake" in model.asked("intake")[-1].text.rpartition("# New")[2] and not card.buttons)
+
+
+async def test_messages_that_fail_together_twice_can_be_retried_one_by_one(company):
+    owner, model = company.owner, company.model
+    model.script("intake", held := Held(HELLO))
+    model.always("intake", lambda asked: refusal() if "poison" in asked.text else HELLO)
+    owner.write("some poison")
+    await held.reached.wait()
+    owner.write("some cake")
+    await owner.tap(both := await owner.sees("some poison\nsome cake", button="Retry"), "Retry")
+    await owner.tap(await owner.sees("some cake", button="Retry", after=both), "Retry")
+    await owner.sees("Hello again.")
 
 
 async def test_a_task_that_the_provider_always_fails_waits_alone(company):

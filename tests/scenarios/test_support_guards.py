@@ -60,10 +60,14 @@ async def test_a_guard_that_fails_lets_nothing_through_and_the_owner_hears(compa
         model.always(role, turn)
         (client := bot.chat(number, f"Client{number}")).write("Hello")
         await client.sees(HANDED)
-        await company.owner.sees(f"Client{number} #{number} needs you", button="Reply")
+        card = await company.owner.sees(f"Client{number} #{number} needs you", button="Reply")
         assert len(client.messages) == 2
         model.always(role, PASS)
-    assert len(model.asked("support")) == 2
+        if number == 1:
+            assert not model.asked("support")
+            await company.owner.tap(card, "Retry")
+            await client.sees("A model's words.")
+    assert len(model.asked("support")) == 3
 
 
 async def test_code_and_the_guard_sort_messages_before_the_support_agent_sees_any(company):

@@ -64,7 +64,9 @@ async def test_entries_are_drafted_from_a_readme_a_page_and_a_file_and_approved_
 
     (site := web.Application()).router.add_get("/prices", prices)
     async with TestServer(site) as server:
-        await owner.sees("HTTP 404", after=owner.write(f"/clientbot shop learn {server.make_url('/gone')}"))
+        gone = await owner.sees("HTTP 404", after=owner.write(f"/clientbot shop learn {server.make_url('/gone')}"))
+        await owner.tap(gone, "Retry")
+        await owner.sees("HTTP 404", button="Retry", after=gone)
         model.script("knowledge_writer", drafts({"text": "Two days.", "replaces": "Three days."}))
         owner.send_document(PDF, "wrap.pdf", f"/clientbot shop learn {server.make_url('/prices')}")
         await owner.tap(await owner.sees("Two days.\n✗ Three days."), "Approve")

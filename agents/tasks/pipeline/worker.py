@@ -75,6 +75,8 @@ class Pipeline:
                 CrashCounter(waits.for_step(work.step_id)) if work.step_id else _TaskCrashCounter(work.task_id),
                 run=partial(self._dispatch, work, by_id[work.task_id]),
                 on_failure=partial(_fail, work),
+                holders=(waits.for_step(work.step_id) if work.step_id else waits.for_task(work.task_id),),
+                task_id=work.task_id,
             )
             for work in due(board, running)
         ]
