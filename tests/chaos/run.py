@@ -11,9 +11,10 @@ import sys
 import time
 from collections import Counter
 
+from agents.runtime.queue import STEADY_SECONDS
 from storage.billing import costs
 from storage.chat import messages
-from storage.runtime import approvals, events
+from storage.runtime import events
 from storage.tasks import tasks
 from storage.tasks.tasks import Status
 from tests.chaos.clients import Clients
@@ -27,6 +28,16 @@ from tests.sites import Site
 from tests.waiting import until
 
 LONGEST_LIFE = 4.5
+STEADY_LIFE = 2 * min(STEADY_SECONDS.values())  # Added to every tenth life, so that suspects run and are killed too.
+UNFINISHED = {
+    "taps": "SELECT id, kind FROM approvals WHERE state = 'pending' AND (kind = 'deploy' OR choices LIKE '%Retry%')",
+    "clients' messages": "SELECT id, fate FROM client_messages WHERE fate IN ('pending', 'screened')",
+    "replies to clients": "SELECT id FROM client_messages WHERE delivery = 'waiting'",
+    "updates": "SELECT id FROM inbox WHERE raw IS NOT NULL",
+    "cards": "SELECT id, kind FROM outbox WHERE revision > sent_revision AND NOT ended",
+    "runs": "SELECT id, role FROM runs WHERE ending IS NULL",
+    "waits": "SELECT holder, reason FROM waits",
+}
 
 
 class Chaos:
@@ -44,11 +55,11 @@ class Chaos:
             Site().served() as site,
         ):
             await self.set_up(post, site)
-            for _ in range(kills):
-                await self.live_and_die()
+            for number in range(1, kills + 1):
+                await self.live_and_die(STEADY_LIFE if number % 10 == 0 else 0)
             self.model.stormy = post.hang_up_after_data = False
             await self.company.start()  # At Telegram's real pace, one chat's backlog of cards alone takes ten minutes.
-            await until(self.all_done, 120 + 3 * kills, lambda: f"Still open: {self.open_tasks}")
+            await until(self.all_done, 120 + 3 * kills, self.still_awaited)
             await self.company.stop()
             return await self.audit(kills)
 
@@ -71,7 +82,7 @@ class Chaos:
         self.people.jobs = 1
         company.owner.write("Please do job-1")
 
-    async def live_and_die(self):
+    async def live_and_die(self, steady):
         chance, people = self.chance, self.people
         lifetime, at_start, after_tap = chance.uniform(0.1, LONGEST_LIFE), chance.random() < 0.1, chance.random() < 0.4
         delay = chance.uniform(0, 0.3)
@@ -82,6 +93,10 @@ class Chaos:
             await until(lambda: at_start or "Kin is running" in self.forks.said, explain=lambda: self.forks.said)
             people.upset_telegram()
             people.write()
+            ends = time.monotonic() + steady
+            while time.monotonic() < ends:
+                people.tap()
+                await asyncio.sleep(0.2)
             ends = time.monotonic() + lifetime
             while time.monotonic() < ends and not (people.tap() and after_tap):  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
@@ -101,23 +116,20 @@ class Chaos:
     async def all_done(self):
         await asyncio.sleep(0.2)  # Its queries share a process with the Kin that is finishing the work.
         self.people.tap()
-        calm = await self.production.is_calm()
-        self.open_tasks = [f"{task.id} {task.shown_status}" for task in await tasks.unclosed(self.db)]
-        busy = (
-            self.open_tasks
-            or await messages.pending(self.db)
-            or await approvals.pending(self.db, kind="deploy")
-            or await self.db.value(
-                "SELECT (SELECT count(*) FROM client_messages WHERE fate IN ('pending', 'screened'))"
-                " + (SELECT count(*) FROM client_messages WHERE delivery = 'waiting')"
-                " + (SELECT count(*) FROM inbox WHERE raw IS NOT NULL)"
-                " + (SELECT count(*) FROM outbox WHERE revision > sent_revision AND NOT ended)"
-                " + (SELECT count(*) FROM runs WHERE ending IS NULL)"
-            )
-        )
-        stored = await self.db.value("SELECT count(*) FROM conversations")
-        opened = await self.db.value("SELECT count(*) FROM tasks")
-        return calm and not busy and opened >= self.people.jobs and stored >= len(self.clients)
+        awaited = {
+            "a calm production": not await self.production.is_calm(),
+            "tasks": [
+                f"{task.id} {task.status} {task.waiting or ''}".strip() for task in await tasks.unclosed(self.db)
+            ],
+            "the owner's messages": [one.text for one in await messages.pending(self.db)],
+            "jobs with no task": max(self.people.jobs - await self.db.value("SELECT count(*) FROM tasks"), 0),
+            "unheard clients": max(len(self.clients) - await self.db.value("SELECT count(*) FROM conversations"), 0),
+        } | {name: [tuple(row) for row in await self.db.rows(sql)] for name, sql in UNFINISHED.items()}
+        self.awaited = {name: what for name, what in awaited.items() if what}
+        return not self.awaited
+
+    def still_awaited(self):
+        return "Waiting for:" + "".join(f"\n- {name}: {what}" for name, what in self.awaited.items())
 
     async def audit(self, kills):
         company, jobs = self.company, [f"job-{number}" for number in range(1, self.people.jobs + 1)]
@@ -155,8 +167,7 @@ class Chaos:
         model = self.company.model
         unbooked = model.billed - sum((await costs.by_project(self.db, 0)).values())
         cut_off = await self.db.value("SELECT count(*) FROM runs WHERE ending IN ('interrupted', 'stopped')")
-        # A request that writes a role's prompt to the cache costs seven average ones, more than a short run has kills.
-        allowed = max(model.bills) + (kills - 1) * statistics.mean(model.bills)
+        allowed = kills * statistics.mean(model.bills)
         assert abs(unbooked) <= allowed, f"the cost adds up, within one request a kill: ${unbooked:.4f} is not booked"
         return {
             "runs cut off": cut_off,
