@@ -45,6 +45,7 @@ from storage.db import open_database, state
 from storage.deploys import deploys
 from storage.errors import Forbidden, KinError
 from storage.growth import metrics
+from storage.onboarding import onboardings
 from storage.phrases import phrase, verbatim
 from storage.production import command_runs, incidents
 from storage.runtime import approvals
@@ -125,11 +126,11 @@ EXAMPLES = {
 }
 """One line for each operation that the usual values do not suit."""
 REFUSED = {
-    *("repeat_report", "make_task_of_finding", "make_task_of_numbered_finding", "read_onboarding", "read_diff"),
+    *("repeat_report", "make_task_of_finding", "make_task_of_numbered_finding", "read_diff"),
     *("sync_forge", "open_issue", "offer_issue", "take_issue", "join_ticket", "remove_client_bot", "add_to_faq"),
     *("resend_reply", "mark_reply_copied", "start_and_reply", "ship_and_tell"),
     *("offer_repository", "recheck_task", "/projects resume PROJECT"),
-    *("offer_to_merge", "remove_secret", "remove_mailbox", "unpublish_folder", "stop_onboarding"),
+    *("offer_to_merge", "remove_secret", "remove_mailbox", "unpublish_folder"),
 }
 """These need what only a scenario sets up, such as a forge or an agent's run. Each interface must refuse them alike."""
 
@@ -176,6 +177,7 @@ async def seed(folder):
             tx, "shop", [metrics.Shift(name="n", day="2026-01-01", days=1, value=1, usual=9, score=4)]
         )
         await issue_token(tx, LOCAL, LOCAL, "test")
+        await onboardings.add(tx, LOCAL.id, OWNER, onboardings.OnboardingStage.TRYING, onboardings.ProjectDraft(), None)
 
 
 def example(one, binding):
