@@ -13,9 +13,10 @@ from agents.onboarding.detection import detect
 from agents.onboarding.events import OnboardingDropped, OnboardingMoved, OnboardingTrying
 from agents.onboarding.progress import show_progress
 from agents.onboarding.sources import fetch, is_plain_folder
+from agents.runtime.approvals import RETRY
 from agents.runtime.context import AppContext
 from agents.runtime.features import Feature, subscribe
-from agents.runtime.queue import AgentJob, AgentQueue, CrashCounter
+from agents.runtime.queue import AgentJob, AgentQueue, CrashCounter, is_about_crashes
 from agents.runtime.rights import Right
 from agents.runtime.workers import keep_running, keep_up
 from agents.tasks.events import TaskCancelled, TaskDone, TaskFailed, TaskMerged, WorkStopped
@@ -172,7 +173,13 @@ class Onboarder:
 
 
 async def _fail(one: Onboarding, tx: Tx, why: Phrase) -> None:
-    if (fresh := await onboardings.get(tx, one.id)).stage is one.stage:
+    """Nothing is dropped for crashes, which say nothing of the repository, or once the owner has written about it."""
+    if (fresh := await onboardings.get(tx, one.id)).stage is not one.stage:
+        return
+    if is_about_crashes(why) or fresh.draft.comments:
+        resumes = adding.LOOK if one.stage is OnboardingStage.OPENING else RETRY
+        await stages.offer(tx, fresh, fresh.draft, why, RETRY.model_copy(update={"key": resumes.key}))
+    else:
         await stages.fail(tx, fresh, why)
 
 

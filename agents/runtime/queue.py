@@ -109,7 +109,7 @@ class AgentQueue(Jobs):
         try:
             async with self._db.transaction() as tx:
                 if (crashes := await job.crashes.load(tx)) > MAX_CRASHES:
-                    raise KinError("Kin went down {count} times while working on this.", count=crashes)
+                    raise _given_up(crashes)
                 parked = crashes in STEADY_SECONDS and not job.urgent and await self._park_suspect(tx, job, crashes)
                 if not parked:
                     await job.crashes.store(tx, crashes + 1)
@@ -141,6 +141,14 @@ class AgentQueue(Jobs):
             await job.crashes.store(tx, 0)
             if await state.get(tx, RUNNING_SUSPECT) == job.crashes.name:
                 await next_suspect(tx)
+
+
+def _given_up(crashes: int) -> KinError:
+    return KinError("Kin went down {count} times while working on this.", count=crashes)
+
+
+def is_about_crashes(why: Phrase) -> bool:
+    return why.template == _given_up(0).phrase.template
 
 
 async def next_suspect(tx: Tx) -> None:

@@ -18,6 +18,7 @@ from storage.tasks import steps, tasks
 from storage.tasks.tasks import Status
 from tests.company import Held, done, step, write
 from tests.processes import processes_under
+from tests.repos import make_repo
 from tests.waiting import until
 
 LOOK = "echo looked-$((6*7))"
@@ -155,6 +156,19 @@ async def test_work_that_keeps_bringing_kin_down_stops_and_says_so(company, wher
     await company.start()
     await company.owner.sees("Kin went down 5 times", button="Retry")
     assert len(company.model.asked(where)) == 1
+
+
+@pytest.mark.sandbox
+async def test_a_project_that_was_being_added_during_the_crashes_is_not_dropped(company):
+    company.model.always("survey", answer(about="A shop."))
+    async with company.db.transaction() as tx:
+        for stage in ("opening", "surveying"):
+            await CrashCounter(f"onboarding:1:{stage}").store(tx, 5)
+    owner = company.owner
+    card = owner.write(f"/add {make_repo(company.folder / 'tea', {'Makefile': 'test:;true'})}")
+    for _ in range(2):
+        await owner.tap(card := await owner.sees("Kin went down 5 times", button="Retry", after=card), "Retry")
+    await owner.sees("Take on tea?")
 
 
 async def cut_off_message(company, crashes):
