@@ -49,6 +49,9 @@ class Roster:
         self.entries("presets", Preset)
         for name, file in self._templates.overridden():
             self._check_prompt(name, file)
+        for file in (file for folder in self._layers.folders for file in sorted(folder.glob("[!.]*"))):
+            if file.suffix in YAML_SUFFIXES and file.stem not in ("specialists", "routes"):
+                self._layers.report(phrase("{file} is not used: name it specialists.yaml or routes.yaml.", file=file))
         return tuple(self._layers.problems)
 
     def role(self, name: str) -> Role:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
 from storage.errors import KinError
 from storage.phrases import Phrase, phrase, verbatim
 
@@ -12,6 +14,20 @@ MOST_FAULTS = 10
 
 class BadValue(KinError, ValueError):
     """For a validator to raise, so that its words are translated too."""
+
+
+def such_as(example: str) -> WrapValidator:
+    """Put after a pattern, so that a person who misses it reads an example in place of a regular expression."""
+
+    def validate(value: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] != "string_pattern_mismatch":
+                raise
+            raise BadValue("must look like {example}", example=example) from None
+
+    return WrapValidator(validate)
 
 
 def together(faults: list[tuple[str, Phrase]]) -> Phrase:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from storage.config.faults import such_as
 from storage.config.numbers import Amount, Count, Whole
 from storage.config.sandbox_settings import Port, Service, VariableName, VariableValue
 from storage.record import Strict
@@ -18,11 +19,15 @@ def _inside(path: str) -> str:
 
 ApprovePlans = Literal["always", "risky", "never"]
 Phase = Literal["active", "maintenance", "ready", "marketing"]
-WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$")]
+WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$"), such_as("https://example.com/")]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
 GateName = Annotated[str, StringConstraints(pattern=r"^\w[\w.:-]{0,39}$")]
 InsidePath = Annotated[str, AfterValidator(_inside)]
-Host = Annotated[str, StringConstraints(pattern=r"^((\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?|\[[0-9a-f:]+\]:\d+)$")]
+Host = Annotated[
+    str,
+    StringConstraints(pattern=r"^((\*\.)?[\w-]+(\.[\w-]+)*(:\d+)?|\[[0-9a-f:]+\]:\d+)$"),
+    such_as("example.com, *.example.com, example.com:8443"),
+]
 Note = Annotated[str, StringConstraints(max_length=1000)]
 PLAIN_WORD = r"^[A-Za-z0-9][A-Za-z0-9_.@:-]{0,63}$"
 """No shell gives any of these characters a meaning, and no program takes such a word for an option or a path."""
@@ -52,7 +57,7 @@ class Autonomy(Strict):
 class Preview(Strict):
     command: Command
     """The command that serves the site on `localhost:$PORT`, in the sandbox."""
-    pages: Annotated[tuple[Annotated[str, Field(pattern=r"^/")], ...], Field(max_length=5)] = ("/",)
+    pages: Annotated[tuple[Annotated[str, Field(pattern=r"^/"), such_as("/cart/")], ...], Field(max_length=5)] = ("/",)
     """The paths of the pages to photograph, each starting with `/`."""
 
 
@@ -61,7 +66,7 @@ class ForgeSettings(Strict):
     """The forge's API, which is `gitea` for Forgejo too."""
     url: WebAddress
     """The forge's web address."""
-    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
+    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$"), such_as("owner/name")]
     """The repository there, as `OWNER/NAME`."""
     issues: bool = True
     """Kin keeps the forge's issues and its own tasks in step, as well as opening pull requests."""

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from storage.config.faults import such_as
 from storage.config.home import Home, replace_file
 from storage.config.numbers import Amount, Count, Whole
 from storage.config.project_settings import ApprovePlans, WebAddress
@@ -89,11 +90,13 @@ class Settings(BaseSettings):
     """The owner's Telegram id, without which the owner pairs by a one-time link."""
     telegram_api: WebAddress = "https://api.telegram.org"
     """The Bot API server for all bots, should you host your own."""
-    telegram_proxy: Annotated[str, Field(pattern=r"^(http|socks4|socks5)://\S+$")] | None = None
+    telegram_proxy: (
+        Annotated[str, Field(pattern=r"^(http|socks4|socks5)://\S+$"), such_as("socks5://host:1080")] | None
+    ) = None
     """An `http://`, `socks4://` or `socks5://` proxy for reaching Telegram, with `user:password@` if needed."""
     dashboard_port: Annotated[Whole, Field(ge=0, le=65535)] = 8765
     """The port of the dashboard and the REST API on 127.0.0.1, where 0 picks a free one."""
-    dashboard_url: Annotated[str, Field(pattern=r"^https://\S+$")] | None = None
+    dashboard_url: Annotated[str, Field(pattern=r"^https://\S+$"), such_as("https://kin.example.com")] | None = None
     """Your own `https://` address for the dashboard, which makes it the bot's Mini App."""
     heartbeat_url: WebAddress | None = None
     """An address that Kin calls while it is healthy, so that an outside monitor notices when it is not."""
@@ -198,6 +201,8 @@ class Config:
             raise self._wrong(error) from None
 
     def _values(self) -> dict[str, Any]:
+        if not self._path.exists() and (misnamed := self._path.with_suffix(".yml")).exists():
+            raise KinError("Kin does not read {file}. Rename it to {name}.", file=misnamed, name=self._path.name)
         values = read_yaml(self._path) if self._path.exists() else None
         if not isinstance(values, dict | None):
             raise KinError("{file} must hold lines of the form `name: value`.", file=self._path)

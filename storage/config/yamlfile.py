@@ -14,6 +14,7 @@ from storage.phrases import Phrase
 
 MAX_BYTES = 2_000_000
 _NOT_DECIMAL = re.compile(r"[-+]?(0\d+|\d+(:\d\d?)+(\.\d*)?)")
+_NO_BREAK_SPACE = re.compile(rb"^ *(?:-|(?:- )?[\w.-]+:)?\xc2\xa0", re.MULTILINE)  # As copied from a web page.
 
 
 class _Loader(yaml.SafeLoader):
@@ -45,11 +46,14 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise KinError("{file} is larger than the limit of 2 MB.", file=path)
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(content := path.read_bytes(), _Loader)
     except OSError as error:
         raise KinError("Cannot read {file}: {cause}.", file=path, cause=error.strerror) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if odd := _NO_BREAK_SPACE.search(content):
+            line = content.count(b"\n", 0, odd.start()) + 1
+            raise KinError("{file}, line {line}: retype its no-break space as a space.", file=path, line=line) from None
         if "'\\t'" in str(error.problem):
             raise KinError("{file}, line {line}: use spaces here, not a tab.", file=path, line=line) from None
         raise KinError("{file}, line {line}: {cause}.", file=path, line=line, cause=error.problem) from None

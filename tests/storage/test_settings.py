@@ -36,6 +36,7 @@ def test_blanks_mean_the_default_and_a_phones_dash_or_capital_is_understood(home
     ("content", "cause"),
     [
         (b"budgets:\n\ttask: 1", "line 2: use spaces"),
+        ("owner_id:\xa01\nsandbox: true".encode(), "line 1: retype its no-break space"),
         (b"sandbox: true\nsandbox: false", "line 2: sandbox is set twice"),
         (b"budgets: {tsak: 1}", "budgets.tsak: no such setting"),
         (b"budgets: {task: -1}", "budgets.task"),
@@ -43,6 +44,7 @@ def test_blanks_mean_the_default_and_a_phones_dash_or_capital_is_understood(home
         (b"limits: {agents: on}", "limits.agents: must be a number"),
         (b"budgets: {month: .inf}", "budgets.month"),
         (b"quiet_hours: 22:00", "write it as 22:00-08:00"),
+        (b"heartbeat_url: example.com/ping", "heartbeat_url: must look like https://example.com/"),
         (b"_env_prefix: X", "no setting"),
         (b"limits: {run_minutes: 1:30}", "limits.run_minutes"),
         (b"timezone: Mars/Olympus", "timezone"),
@@ -135,3 +137,9 @@ def test_text_that_only_resembles_a_secret_is_left_whole(text):
 @pytest.mark.parametrize("rest", [f"\n{KEY_LINE}\n", f"\\n{KEY_LINE}", "\nMIIE\n-----END RSA PRIVATE KEY-----"])
 def test_a_private_key_is_struck_whole_escaped_or_cut_short(rest):
     assert redact(f"key: {KEY_BEGINS}{rest}") == "key: [secret]"
+
+
+def test_settings_in_a_misnamed_file_are_not_passed_over(home):
+    home.config.with_suffix(".yml").write_text("budgets: {month: 5}")
+    with pytest.raises(KinError, match=r"Rename it to config\.yaml"):
+        Config(home)

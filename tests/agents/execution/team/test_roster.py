@@ -146,6 +146,7 @@ def test_a_misplaced_prompt_is_reported_and_a_readme_is_not(home):
     assert len(roster.problems) == 2
     assert "belongs in roles/" in problems(roster)
     assert "no such role" in problems(roster)
+    assert "roles.yaml is not used" in problems(overridden(home, {"roles.yaml": "specialists: {}"}))
 
 
 def test_a_roster_is_kept_until_a_file_changes(home):
