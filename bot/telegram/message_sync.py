@@ -11,7 +11,7 @@ from loguru import logger
 
 from bot.cards.card import File
 from bot.telegram.client import BotClient
-from bot.telegram.failures import TelegramError, TelegramRefused, Uncertain
+from bot.telegram.failures import TelegramRefused, Uncertain
 from bot.telegram.formatting import Chunk
 from bot.telegram.pacing import Pace, Pacer
 from bot.telegram.pieces import Piece, is_attachment
@@ -51,10 +51,6 @@ def changes(post: OutboxMessage, pieces: list[Piece], sent: Mapping[str, Deliver
         tuple((piece, sent.get(piece.name)) for piece in pieces if is_due(piece)),
         tuple(there for name, there in sent.items() if name not in names and not is_attachment(name)),
     )
-
-
-def is_once(post: OutboxMessage) -> bool:
-    return post.args.get("once") is True
 
 
 @dataclass(frozen=True)
@@ -97,13 +93,11 @@ class MessageSync:
                 attempt = _plainer(attempt, refusal)
 
     async def _send_once(self, post: OutboxMessage, request: PieceRequest, attempt: PieceRequest) -> None:
-        # A post that must not go twice is in doubt from before it leaves, so a crash cannot hide the attempt.
-        ahead = int(is_once(post))
-        await self._doubt(post, ahead)
         try:
             message = await self.client.call(attempt.sending(), self._seconds(request))
-        except TelegramError as failure:
-            await self._doubt(post, isinstance(failure, Uncertain) - ahead)
+        except Uncertain:
+            async with self.db.transaction() as tx:
+                await deliveries.doubt(tx, post)
             raise
         await self._record(post, request, message.message_id)
 
@@ -150,11 +144,6 @@ class MessageSync:
                 failures += 1
                 logger.error("Cannot note that post {} was sent: {}", post.id, error)
                 await asyncio.sleep(self.pace.retry_after(failures))
-
-    async def _doubt(self, post: OutboxMessage, change: int) -> None:
-        if change:
-            async with self.db.transaction() as tx:
-                await deliveries.doubt(tx, post, change)
 
     def _seconds(self, request: PieceRequest) -> float:
         return UPLOAD_SECONDS if isinstance(request.piece.content, File) else self.pace.answer_within

@@ -1,7 +1,6 @@
 """Sends the outbox to Telegram. Each chat with messages due gets a worker, which renders and sends them in order."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -13,19 +12,17 @@ from agents.runtime.workers import Jobs, Worker, keep_running
 from bot.cards.card import Card
 from bot.telegram.client import BotClient
 from bot.telegram.failures import ChatUnavailable, TelegramError, TelegramRefused, Uncertain
-from bot.telegram.message_sync import MessageSync, changes, is_once
+from bot.telegram.message_sync import MessageSync, changes
 from bot.telegram.pacing import TELEGRAM_PACE, Pace, Pacer
 from bot.telegram.pieces import Piece, pieces_of
 from storage.chat import deliveries
 from storage.db import Database
 from storage.errors import KinError
 from storage.phrases import Phrase
-from storage.runtime.outbox import OutboxMessage, new_in
+from storage.runtime.outbox import OutboxMessage
 
 Draw = Callable[[OutboxMessage], Awaitable[Card | None]]
-OnLost = Callable[[OutboxMessage, str], Awaitable[None]]
 
-UNCERTAIN = "uncertain"  # The reason `on_lost` gets for a post that may have arrived.
 DRAW_ATTEMPTS = 3
 
 
@@ -41,23 +38,17 @@ async def deliver(
     *,
     home_chat: Callable[[], Awaitable[int | None]],
     quiet: Callable[[], bool] = never,
-    on_lost: OnLost | None = None,
     tables: tuple[str, ...] = (),
-    redrawn: bool = True,
     secrets: Callable[[], Sequence[str]] = tuple,
     say: Callable[[Phrase], str] = str,
     pace: Pace = TELEGRAM_PACE,
 ) -> None:
-    """Sends a channel's outbox until cancelled. `secrets` are redacted, and `say` translates Kin's own notices.
-
-    A message whose delivery stays uncertain is given up only if there is an `on_lost` to report it.
-    """
+    """Sends a channel's outbox until cancelled. `secrets` are redacted, and `say` translates Kin's own notices."""
     async with db.transaction() as tx:
         await deliveries.forget_other_bots(tx, channel, client.bot_id)
     sync = MessageSync(db, client, Pacer(pace, client.flood_waits), pace)
-    sender = _Sender(sync, channel, draw, home_chat, quiet, on_lost, secrets, say)
-    # Where no post is ever redrawn, only new ones matter, and many bots need not wake each other.
-    await keep_running(db, Jobs(sender.lanes), only=("outbox" if redrawn else new_in(channel), *tables))
+    sender = _Sender(sync, channel, draw, home_chat, quiet, secrets, say)
+    await keep_running(db, Jobs(sender.lanes), only=("outbox", *tables))
 
 
 @dataclass(frozen=True)
@@ -67,7 +58,6 @@ class _Sender:
     draw: Draw
     home_chat: Callable[[], Awaitable[int | None]]
     quiet: Callable[[], bool]
-    on_lost: OnLost | None
     secrets: Callable[[], Sequence[str]]
     say: Callable[[Phrase], str]
 
@@ -150,7 +140,7 @@ class _Lane:
             if not self._failures:
                 known = isinstance(failure, KinError)
                 logger.opt(exception=not known).warning("Sending on {}: {}", self._sender.channel, failure)
-            if isinstance(failure, Uncertain) and post.doubts >= pace.resends and not self._sender.on_lost:
+            if isinstance(failure, Uncertain) and post.doubts >= pace.resends:
                 # Each try may be one more copy in the chat, so they grow rarer, and the posts behind go on.
                 self._postpone(post, pace.longest_retry * 2 ** (post.doubts - pace.resends))
             elif (left := self._patience_left(post)) <= 0:
@@ -163,8 +153,6 @@ class _Lane:
         return True
 
     async def _show_or_give_up(self, post: OutboxMessage) -> None:
-        if post.doubts > (0 if is_once(post) else self._sync.pace.resends if self._sender.on_lost else math.inf):
-            return await self._lose(post, UNCERTAIN)
         try:
             return await self._show(post)
         except ChatUnavailable as failure:
@@ -232,19 +220,9 @@ class _Lane:
     async def _skip(self, post: OutboxMessage, reason: str) -> None:
         """Gives up on this revision of the message. A later revision is still tried."""
         logger.warning("Revision {} of post {} is skipped: {}", post.revision, post.id, reason)
-        if not post.sent_revision:
-            await self._report(post, reason)
         await self._sync.settle(post)
 
     async def _lose(self, post: OutboxMessage, reason: str) -> None:
         logger.warning("Post {} is given up: {}", post.id, reason)
-        await self._report(post, reason)  # First, so that a crash repeats the report and does not lose it.
         async with self._db.transaction() as tx:
             await deliveries.end(tx, post)
-
-    async def _report(self, post: OutboxMessage, reason: str) -> None:
-        try:
-            if self._sender.on_lost:
-                await self._sender.on_lost(post, reason)
-        except Exception:
-            logger.exception("Could not report that post {} was lost", post.id)

@@ -65,8 +65,8 @@ async def forget_other_bots(tx: Tx, channel: str, bot_id: int) -> None:
     )
 
 
-async def doubt(tx: Tx, post: OutboxMessage, change: int) -> None:
-    await tx.execute("UPDATE outbox SET doubts = doubts + ? WHERE id = ?", change, post.id)
+async def doubt(tx: Tx, post: OutboxMessage) -> None:
+    await tx.execute("UPDATE outbox SET doubts = doubts + 1 WHERE id = ?", post.id)
 
 
 async def settle(tx: Tx, post: OutboxMessage) -> None:

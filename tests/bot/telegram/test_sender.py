@@ -9,10 +9,9 @@ import pytest
 from PIL import Image
 
 from bot.cards.card import Button, Card, File, Span, Style, bold, styled, text
-from bot.telegram import message_sync
 from bot.telegram.client import BotClient
 from bot.telegram.pacing import Pace, ProgressBudget
-from bot.telegram.sender import UNCERTAIN, deliver
+from bot.telegram.sender import deliver
 from storage.chat import deliveries
 from storage.errors import KinError
 from storage.runtime import outbox
@@ -29,16 +28,13 @@ class Desk:
 
     def __init__(self, db, line, start):
         self.db, self.line, self._start = db, line, start
-        self.cards, self.lost, self.home, self.quiet = {}, [], 42, False
+        self.cards, self.home, self.quiet = {}, 42, False
 
     def open(self, **pace):
         async def home_chat():
             return self.home
 
-        async def on_lost(post, reason):
-            self.lost.append((post.kind, reason))
-
-        options = {"home_chat": home_chat, "on_lost": on_lost, "quiet": lambda: self.quiet}
+        options = {"home_chat": home_chat, "quiet": lambda: self.quiet}
         return self._start(deliver(self.db, self.line, "owner", self._draw, pace=replace(QUICK, **pace), **options))
 
     async def _draw(self, post):
@@ -114,7 +110,6 @@ async def test_posts_wait_for_pairing_and_those_with_nothing_to_show_send_nothin
     await desk.settled()
     assert texts(chat) == ["new", "last"]
     assert all(message.silent for message in chat.messages)
-    assert sorted(name for name, _ in desk.lost) == ["broken", "refused", "wide"]
 
     async with desk.db.transaction() as tx:
         await outbox.prune(tx, math.inf)
@@ -295,7 +290,7 @@ async def test_a_deleted_card_comes_back_only_with_buttons(desk, chat, telegram)
     assert not chat.messages
     await desk.redraw("card", Card(text("ready"), MERGE))
     await desk.settled()
-    assert (texts(chat), desk.lost) == (["ready"], [])
+    assert texts(chat) == ["ready"]
 
 
 async def test_a_flood_wait_holds_every_method_of_that_chat_and_no_other(desk, chat, bot, line, telegram):
@@ -315,7 +310,7 @@ async def test_a_flood_wait_holds_every_method_of_that_chat_and_no_other(desk, c
 async def test_an_outage_loses_and_doubles_nothing(desk, chat, line, telegram):
     await telegram.go_offline()
     desk.open()
-    await desk.post("reply", once=True)
+    await desk.post("reply")
     await desk.post("result")
     with pytest.raises(KinError, match="Cannot reach Telegram"):
         await line.identify()
@@ -325,31 +320,16 @@ async def test_an_outage_loses_and_doubles_nothing(desk, chat, line, telegram):
     telegram.drop("*", recorded=False, times=10)
     await desk.post("approval")
     await desk.settled()
-    assert (texts(chat), desk.lost) == (["reply", "result", "approval"], [])
+    assert texts(chat) == ["reply", "result", "approval"]
 
 
-async def test_an_uncertain_send_is_repeated_a_few_times_and_a_client_reply_never(desk, chat, telegram):
-    telegram.drop("sendMessage", times=4)
-    desk.open()
-    await desk.post("reply", once=True)
+async def test_an_uncertain_send_is_repeated_until_it_is_confirmed_and_lets_later_ones_go_first(desk, chat, telegram):
+    telegram.drop("sendMessage", times=3)
     await desk.post("result")
     await desk.post("next")
+    desk.open(longest_retry=0.5)
     await desk.settled()
-    assert texts(chat) == ["reply", "result", "result", "result", "next"]
-    assert desk.lost == [("reply", UNCERTAIN), ("result", UNCERTAIN)]
-
-
-async def test_a_client_reply_cut_off_by_a_crash_is_reported_and_not_repeated(desk, chat, telegram, monkeypatch):
-    monkeypatch.setattr(message_sync, "GRACE_SECONDS", 0)
-    telegram.hang("sendMessage", recorded=True)
-    first = desk.open()
-    await desk.post("reply", once=True)
-    await chat.sees("reply")
-    first.cancel()
-    await asyncio.wait([first])
-    desk.open()
-    await desk.settled()
-    assert (texts(chat), desk.lost) == (["reply"], [("reply", UNCERTAIN)])
+    assert texts(chat) == ["result", "result", "result", "next", "result"]
 
 
 async def test_many_chats_keep_their_order_while_one_hangs_and_two_are_shut(desk, bot, telegram):
@@ -365,10 +345,7 @@ async def test_many_chats_keep_their_order_while_one_hangs_and_two_are_shut(desk
     desk.open(answer_within=1.5)
     await desk.settled()
     assert all(texts(each) == [f"{each.id}/{number}" for number in range(3)] for each in clients)
-    assert sorted(desk.lost) == [
-        ("blocked", "Forbidden: bot was blocked by the user"),
-        ("unknown", "Bad Request: chat not found"),
-    ]
+    assert not bot.chat(1).messages
 
 
 async def test_the_real_pace_never_meets_flood_control(desk, bot, chat, telegram):
