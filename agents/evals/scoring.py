@@ -137,7 +137,9 @@ async def score(runner: Runner, subject: str, trials: Sequence[EvalCase], limit:
                 raise KinError("No score. {cause} Try again later.", cause=why_parked(outcome.reason))
             if isinstance(outcome, BaseException):
                 raise outcome
-            results.append((trial.text, *trial.judge(outcome.answer)))
+            marks, told = trial.judge(outcome.answer)
+            why = "" if outcome.answer else f" ({' '.join(outcome.detail.split())[:200] or outcome.ending})"
+            results.append((trial.text, marks, told + why))
     measures: dict[str, tuple[int, int]] = {}
     for _, marks, _ in results:
         for name, right in marks.items():

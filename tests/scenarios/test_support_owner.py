@@ -8,7 +8,7 @@ from agents.evals import scoring
 from agents.intake.actions import intake_actions
 from agents.projects.projects import remove_project
 from agents.support import bots, clients, views
-from bot.demo.model import answer
+from bot.demo.model import FINAL, answer, error
 from storage.auth.people import LOCAL, AccessLevel, Person
 from storage.errors import Forbidden
 from storage.support import channels, conversations, desks, tickets
@@ -167,6 +167,19 @@ async def test_a_restart_loses_no_message_and_a_reply_in_doubt_is_not_sent_twice
     assert heard(bot.chat(1)).count("An answer.") == 1
 
 
+async def test_a_client_reply_cut_off_by_a_crash_is_reported_and_not_repeated(company, monkeypatch):
+    monkeypatch.setattr("bot.clients.sending.GRACE_SECONDS", 0)
+    bot = await open_desk(company)
+    await bot.chat(1).sees("support desk", after=bot.chat(1).write("/start"))
+    company.telegram.hang("sendMessage", bot=bot, recorded=True)
+    company.owner.write("/client 1 reply It is on its way.")
+    await bot.chat(1).sees("It is on its way.")
+    await company.stop()
+    await company.start()
+    await company.owner.sees("may not have reached them")
+    assert heard(bot.chat(1)).count("It is on its way.") == 1
+
+
 async def test_eval_scores_the_model_on_the_shipped_sets_and_acts_on_nothing(company):
     client_set, owner_set = scoring.client_set(), scoring.owner_set().messages
     assert len({one.text for one in client_set}) >= 80 and len(owner_set) >= 40
@@ -181,6 +194,9 @@ async def test_eval_scores_the_model_on_the_shipped_sets_and_acts_on_nothing(com
     assert (guard["measures"]["right verdict"], guard["measures"]["right class"]) == ([2, 2], [1, 2])
     assert intake["measures"]["right actions and targets"] == [1, 2] and intake["usd"] > 0
     assert not await tasks.unclosed(company.db)
+
+    company.model.always("support_guard", error(400, f"No such thing. {FINAL}"))
+    assert "No such thing" in (await kin("eval", "guard", "--limit", 1)).out
 
 
 async def test_words_meant_for_one_client_never_go_to_the_one_whose_reply_was_begun_before(company):
