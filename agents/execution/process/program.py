@@ -101,7 +101,7 @@ async def _watch(
     try:
         async with limit:
             if on_line and process.stdout:
-                await _relay(process.stdout, on_line)
+                await relay_lines(process.stdout, on_line)
             code = await process.wait()
             return code if code >= 0 else 128 - code
     except TimeoutError:
@@ -116,7 +116,7 @@ async def _watch(
             await process.communicate()
 
 
-async def _relay(stdout: asyncio.StreamReader, on_line: OnLine) -> None:
+async def relay_lines(stdout: asyncio.StreamReader, on_line: OnLine) -> None:
     while True:
         try:
             line = await stdout.readline()

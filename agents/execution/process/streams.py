@@ -6,8 +6,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 
-from agents.execution.process.program import LINE_BYTES, OnLine
-from storage.errors import KinError
+from agents.execution.process.program import LINE_BYTES, OnLine, relay_lines
 
 MOST_DRAINS = 100
 
@@ -35,7 +34,7 @@ async def line_pipe(on_line: OnLine | None) -> AsyncIterator[int | None]:
     )
     try:
         async with asyncio.TaskGroup() as group:
-            group.create_task(_relay(reader, on_line))
+            group.create_task(relay_lines(reader, on_line))
             yield target
             # A background process may hold the pipe open, so the end is taken here and not waited for.
             rest = b""
@@ -48,17 +47,6 @@ async def line_pipe(on_line: OnLine | None) -> AsyncIterator[int | None]:
     finally:
         transport.close()
         os.close(target)
-
-
-async def _relay(reader: asyncio.StreamReader, on_line: OnLine) -> None:
-    while True:
-        try:
-            line = await reader.readline()
-        except ValueError:
-            raise KinError("A program printed a line of over {size} MB.", size=LINE_BYTES >> 20) from None
-        if not line:
-            return
-        await on_line(line.decode(errors="replace").rstrip("\r\n"))
 
 
 class Drains:
