@@ -14,7 +14,8 @@ RUN --mount=type=bind,target=/source \
 # The ids of whoever owns the mounted projects: git refuses a repository that belongs to another user.
 ARG OWNER_UID=1000
 ARG OWNER_GID=1000
-RUN groupadd --non-unique --gid "$OWNER_GID" kin \
+RUN if [ "$OWNER_UID" = 0 ]; then echo "Set OWNER_UID to the ordinary user who owns the projects, not to root." >&2; exit 1; fi \
+    && groupadd --non-unique --gid "$OWNER_GID" kin \
     && useradd --create-home --uid "$OWNER_UID" --gid "$OWNER_GID" kin \
     && install -d -o kin -g kin /projects
 

@@ -80,6 +80,11 @@ async def check_guests(app: AppContext) -> Phrase:
 
 def _bot_client(home: Home, settings: Settings) -> BotClient:
     token = owner_token(settings, Secrets(home))
+    if not token and home.is_claimed():
+        raise KinError(
+            "This shell has no bot token. If the Kin that is running has one, set the same KIN_ variables here, or use "
+            "`kin doctor --service`. If not, run `kin serve` in a terminal to enter one."
+        )
     if not token:
         raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
     return client_for(settings, token)
