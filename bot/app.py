@@ -57,7 +57,7 @@ from bot.clients import commands as client_commands
 from bot.clients import tokens
 from bot.dashboard.links import WEBHOOK_SECRET, send_link, take_webhook_secret
 from bot.dashboard.service import serve_dashboard
-from bot.locales.words import Languages
+from bot.locales.words import words_for
 from bot.rest.context import DashboardContext
 from bot.telegram.pacing import TELEGRAM_PACE, Pace
 from storage.phrases import phrase
@@ -90,12 +90,12 @@ class Kin:
         self.engine.keep_warm(self.intake.job())
 
 
-def responder_for(app: AppContext, runner: Runner, languages: Languages) -> Responder:
-    return Responder(app, runner, lambda language, text: languages.of(language).say(text))
+def responder_for(app: AppContext, runner: Runner) -> Responder:
+    return Responder(app, runner, lambda language, text: words_for(language).say(text))
 
 
 def build(app: AppContext) -> Kin:
-    engine, languages = ClaudeEngine(app.home), Languages()
+    engine = ClaudeEngine(app.home)
     runner = Runner(app, Engines(engine, app.config))
     intake, guide = Intake(app, runner), CodeGuide(app, runner)
     know_who_pays = partial(keep_up, app.db, runner.admission.know_who_pays, only=())
@@ -110,7 +110,7 @@ def build(app: AppContext) -> Kin:
         Onboarder(app, runner).feature(),
         override_watch(app),
         time_zone_question(app),
-        support_feature(app, responder_for(app, runner, languages)),
+        support_feature(app, responder_for(app, runner)),
         Learner(app, runner).feature(),
         scheduling(app),
         Analyses(app, runner).feature(),
@@ -126,7 +126,7 @@ def build(app: AppContext) -> Kin:
         Feature(workers=(know_who_pays, Resumption(app.db).run, DiskWatch(app).run, DailyMaintenance(app).run)),
         quality_feature(app.db, app.rosters),
     ]
-    return Kin(app, _chat(app, languages), features, intake, guide, engine)
+    return Kin(app, _chat(app), features, intake, guide, engine)
 
 
 def chat_commands() -> list[ChatCommand]:
@@ -136,7 +136,7 @@ def chat_commands() -> list[ChatCommand]:
     return sorted(listed, key=lambda one: MENU_START.index(one.name) if one.name in MENU_START else len(MENU_START))
 
 
-def _chat(app: AppContext, languages: Languages) -> Chat:
+def _chat(app: AppContext) -> Chat:
     listed = chat_commands()
     taps = derived_taps() | commands.TAPS | client_commands.TAPS
     own_secrets = {mailboxes.PASSWORD_NAME: mailboxes.take_password, WEBHOOK_SECRET: take_webhook_secret}
@@ -147,7 +147,7 @@ def _chat(app: AppContext, languages: Languages) -> Chat:
     renderers.update({"help": partial(draw_help, listed), "client_bot_link": partial(tokens.draw_link, None)})
     renderers.update(client_file=support.draw_file, channel_connected=support_desk.draw_connected)
     renderers.update(task=support_tickets.draw_task_with_replies)
-    return Chat(dispatcher, CardRenderer(app.db, app.home, app.config, languages, renderers))
+    return Chat(dispatcher, CardRenderer(app.db, app.home, app.config, renderers))
 
 
 async def serve(app: AppContext, token: str, pace: Pace = TELEGRAM_PACE) -> None:
@@ -169,7 +169,7 @@ async def serve(app: AppContext, token: str, pace: Pace = TELEGRAM_PACE) -> None
         for service in (
             kin.work(),
             OwnerBot(app, telegram, kin.chat, kin.intake, pace, update_handlers=handlers, scrub=scrub).run(),
-            ChannelSupervisor(app, telegram, kin.chat.renderer.languages, pace).run(),
+            ChannelSupervisor(app, telegram, pace).run(),
             Heartbeat(app).run(telegram),
             run_monitors(app, Reachability(telegram).is_online),
             serve_dashboard(DashboardContext(app, kin.chat, token, telegram.poll_health), settings.dashboard_port),

@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from agents.execution.team.briefing import clip, material
+from agents.execution.team.briefing import material
 from agents.intake.multipart import CARRIED_SECONDS
 from agents.runtime.calls import IntakeRequest
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from agents.runtime.rights import Right, may, visible
 from storage.chat import messages

@@ -3,11 +3,11 @@
 import re
 from itertools import takewhile
 
-from agents.execution.team.briefing import clip
 from agents.intake import failures
 from agents.intake.multipart import open_tasks
 from agents.roster.roster import Rosters
 from agents.runtime.approvals import DISCARD, ask
+from agents.runtime.clipping import clip
 from agents.runtime.rights import Right, may
 from agents.tasks.pipeline import lifecycle, steering
 from agents.tasks.pipeline.rework import plan_again

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
 from agents.execution.engine.protocol import WEB_TOOLS, Tool
-from agents.execution.team.briefing import clip, material
+from agents.execution.team.briefing import material
 from agents.intake import reach
 from agents.runtime.bindings import Binding
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from agents.tasks.views import StepView
 from storage.auth.people import Person

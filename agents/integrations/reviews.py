@@ -1,9 +1,10 @@
 """Comments on a pull request. Anyone may have written them, so they reach the team only by a tap, as material."""
 
-from agents.execution.team.briefing import MATERIAL_SHARE, clip, material
+from agents.execution.team.briefing import MATERIAL_SHARE, material
 from agents.integrations.models import Comment
 from agents.roster.roster import Rosters
 from agents.runtime.approvals import ask, withdraw
+from agents.runtime.clipping import clip
 from agents.tasks.pipeline import lifecycle, steering
 from storage.db import Database, Tx
 from storage.integrations import pull_requests

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from agents.execution.team.briefing import clip
+from agents.runtime.clipping import clip
 from agents.tasks.privacy import inert, is_private
 from storage.db import Reader
 from storage.integrations import pull_requests

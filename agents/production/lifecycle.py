@@ -3,9 +3,9 @@
 import time
 
 from agents.deploys.events import DeployHealthy, TaskDeployed, TaskRolledBack
-from agents.execution.team.briefing import clip
 from agents.production import investigation
 from agents.production.events import IncidentChanged
+from agents.runtime.clipping import clip
 from agents.tasks.events import TaskMoved
 from storage.chat import topics
 from storage.db import Tx

@@ -4,10 +4,10 @@ import shlex
 from collections import Counter
 from functools import partial
 
-from agents.execution.team.briefing import clip
 from agents.production import runs
 from agents.production.requests import check_current
 from agents.production.shell import LONGEST_OUTPUT, CommandOutput, merged_base, run_in, run_merged
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from agents.runtime.failures import explained
 from agents.runtime.queue import StaleEpoch

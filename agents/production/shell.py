@@ -13,9 +13,9 @@ from pathlib import Path
 from agents.deploys.stage import merged_workspace
 from agents.execution.process.command import run_trusted
 from agents.execution.process.program import OnLine
-from agents.execution.team.briefing import clip
 from agents.execution.workspace.copies import files_to_copy
 from agents.execution.workspace.real_files import fill_in
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from storage.config import project_secrets
 from storage.config.secrets import Secrets, redact

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agents.execution.team.briefing import clip
+from agents.runtime.clipping import clip
 from agents.support.texts import decoded
 from storage.config.secrets import redact
 from storage.db import Database, Reader

@@ -10,6 +10,7 @@ from agents.execution.team import briefing, references
 from agents.execution.team.recall import INDEX_SIZE, MemoryQuery, search_titles, title_index
 from agents.roster.roles import ContextRule, Writes
 from agents.roster.roster import Roster
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from agents.runtime.parking import RunOwner
 from agents.tasks.graph import flaw, in_order
@@ -102,8 +103,8 @@ def _tidy(plan: Plan, roster: Roster, shelf: Collection[int]) -> Plan:
     ]
     return Plan(
         route=plan.route,
-        summary=briefing.clip(plan.summary, LONGEST_SUMMARY),
-        risk=plan.risk and briefing.clip(plan.risk.strip(), LONGEST_SUMMARY),
+        summary=clip(plan.summary, LONGEST_SUMMARY),
+        risk=plan.risk and clip(plan.risk.strip(), LONGEST_SUMMARY),
         steps=tuple(in_order(checks_last(specs, roster.roles))),
     )
 
@@ -121,7 +122,7 @@ async def lessons(app: AppContext, runner: Runner, task: Task) -> tuple[NewDecis
         task=task,
         request=briefing.request(task),
         files=[file.path for file in check.files[:FILES_SHOWN]] if check else [],
-        reports=[(role, briefing.clip(report.summary, briefing.REPORT_SHARE)) for role, report in reports],
+        reports=[(role, clip(report.summary, briefing.REPORT_SHARE)) for role, report in reports],
         diff="",
     )
     job = runner.staff_job("wrap_up", prompt, Lessons, task.project_id)

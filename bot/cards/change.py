@@ -1,11 +1,10 @@
 """A task's change on its card: the team's reports, the files, a small diff, and an author's answer about it."""
 
-from agents.execution.team.briefing import clip
+from agents.runtime.clipping import clip
 from agents.runtime.rights import Right, may
 from agents.tasks.views import TaskView, task_view
 from bot.cards.approval import choice_buttons
 from bot.cards.card import Card, Style, Text, bold, joined, paragraphs, rows, styled, text
-from bot.cards.markdown import markdown
 from bot.cards.renderer import RenderContext
 from bot.locales.words import Words
 from storage.runtime.outbox import OutboxMessage
@@ -41,6 +40,8 @@ def changed_files(words: Words, check: Check) -> Text:
 
 async def draw_answer(ctx: RenderContext, post: OutboxMessage) -> Card:
     """While the question of the task's card is open, the answer has its buttons too."""
+    from bot.cards.markdown import markdown  # Slow to import, and `kin task show` does not need it.
+
     task = await task_view(ctx.db, ctx.person, post.task_id or "")
     body = paragraphs(text(bold(f"{task.id} · {ctx.words.role(post.args['role'])}")), markdown(post.args["text"]))
     asked = next((one for one in task.approvals if one.id == post.approval_id), None)

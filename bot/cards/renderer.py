@@ -2,23 +2,26 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bot.cards.card import Card, text
-from bot.locales.words import Languages, Words
+from bot.locales.words import Words, words_for
 from storage.auth import people
 from storage.auth.people import LOCAL, Person
 from storage.config.home import Home
-from storage.config.settings import Config, Settings
 from storage.db import Database
 from storage.errors import KinError
 from storage.runtime.outbox import OutboxMessage
+
+if TYPE_CHECKING:  # Slow to import, and a command that only prints a card needs no settings.
+    from storage.config.settings import Config, Settings
 
 
 @dataclass(frozen=True)
 class RenderContext:
     db: Database
     home: Home
-    settings: Settings
+    settings: "Settings"
     person: Person
     words: Words
 
@@ -30,8 +33,7 @@ Renderer = Callable[[RenderContext, OutboxMessage], Awaitable[Card | None]]
 class CardRenderer:
     db: Database
     home: Home
-    config: Config
-    languages: Languages
+    config: "Config"
     renderers: dict[str, Renderer]
 
     async def draw(self, post: OutboxMessage, reader: Person | None = None) -> Card | None:
@@ -47,4 +49,4 @@ class CardRenderer:
             return Card(text(ctx.words.say(error.phrase)))
 
     def ctx(self, reader: Person) -> RenderContext:
-        return RenderContext(self.db, self.home, self.config.now, reader, self.languages.of(reader.language))
+        return RenderContext(self.db, self.home, self.config.now, reader, words_for(reader.language))

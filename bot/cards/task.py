@@ -1,7 +1,7 @@
 """A task's card: who is working, what Kin saw, and what the owner can do about it."""
 
 from agents.execution.events import RunActed
-from agents.execution.team.briefing import clip
+from agents.runtime.clipping import clip
 from agents.runtime.redaction import STRUCK
 from agents.runtime.rights import Right, may
 from agents.tasks.views import StepView, TaskView, task_view

@@ -8,7 +8,8 @@ from typing import Any
 
 from loguru import logger
 
-from agents.execution.team.briefing import clip, pictures
+from agents.execution.team.briefing import pictures
+from agents.runtime.clipping import clip
 from agents.runtime.context import AppContext
 from agents.runtime.workers import Jobs, Worker, keep_running
 from bot.chat.dispatcher import ChatContext, Dispatcher, paste_of

@@ -9,6 +9,7 @@ from loguru import logger
 from agents.runtime.context import AppContext
 from agents.runtime.workers import keep_up
 from bot.chat.dispatcher import Chat
+from bot.locales.words import words_for
 from bot.telegram.client import BotClient
 from bot.telegram.failures import ChatUnavailable, TelegramError, TelegramRefused
 from bot.telegram.pacing import Pace
@@ -58,7 +59,7 @@ class MenuSync:
         self._done[what] = request
 
     def _menu(self, language: str | None) -> methods.SetMyCommands:
-        words = self._chat.renderer.languages.of(language)
+        words = words_for(language)
         commands = [
             types.BotCommand(command=command.name, description=words.say(command.about)[:LONGEST_DESCRIPTION])
             for command in self._chat.dispatcher.commands.values()
@@ -68,7 +69,7 @@ class MenuSync:
 
     def _button(self, person: Person) -> methods.SetChatMenuButton:
         """Set chat by chat, so that a stranger never learns the dashboard's address."""
-        url, words = self._app.config.now.dashboard_url, self._chat.renderer.languages.of(person.language)
+        url, words = self._app.config.now.dashboard_url, words_for(person.language)
         button = types.MenuButtonWebApp(text=words.t("Dashboard"), web_app=types.WebAppInfo(url=url)) if url else None
         return methods.SetChatMenuButton(chat_id=person.id, menu_button=button or types.MenuButtonCommands())
 

@@ -21,6 +21,7 @@ from bot.chat.notifications import is_quiet, tell_trouble
 from bot.chat.reading import PARTS_APART, message_of, refusal
 from bot.chat.typing_indicator import show_writing
 from bot.chat.voice import Transcriber, whisper
+from bot.locales.words import words_for
 from bot.telegram.client import BotClient
 from bot.telegram.incoming import (
     Other,
@@ -101,7 +102,7 @@ class OwnerBot:
                     tables=("people",),
                     quiet=lambda: is_quiet(self._app.config.now, time.time()),
                     secrets=self._secrets.values,
-                    say=lambda text: self._chat.renderer.languages.of(self._owner_language).say(text),
+                    say=lambda text: words_for(self._owner_language).say(text),
                     pace=self._pace,
                 )
             )
@@ -169,7 +170,7 @@ class OwnerBot:
         chat = ChatContext(person, await _address(tx, person, update.thread))
         if isinstance(update, Tapped):
             answer = await self._chat.dispatcher.tap(tx, chat, update.verb, update.arg)
-            words = self._chat.renderer.languages.of(person.language)
+            words = words_for(person.language)
             return lambda: self._telegram.answer_tap(update.query_id, words.say(answer) if answer else "")
         return await self._written(tx, chat, update)
 

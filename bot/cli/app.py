@@ -1,63 +1,23 @@
 """The `kin` command. Each command imports what it needs when it runs, so that the short ones start fast."""
 
 import gc
-import inspect
 import re
 import sys
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
 
 import typer
 from typer.core import TyperGroup
 
 from agents.runtime.bindings import CliCommand
-from bot.cli import (
-    backup,
-    daemon,
-    demo,
-    deploy,
-    doctor,
-    evaluation,
-    guest_key,
-    mailbox,
-    ops,
-    overrides,
-    project,
-    recipe,
-    schedule,
-    service,
-    steer,
-    support,
-    sync,
-    web,
-)
-from bot.cli.session import utf8
+from bot.cli.session import Command, utf8
 from storage.config.secrets import redact
 from storage.errors import KinError
 
 OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Python's 700 spends much of a command's time on what it has just imported.
 
-
-HAND_WRITTEN = (
-    backup,
-    daemon,
-    demo,
-    deploy,
-    doctor,
-    evaluation,
-    guest_key,
-    ops,
-    overrides,
-    project,
-    recipe,
-    schedule,
-    service,
-    steer,
-    mailbox,
-    support,
-    sync,
-    web,
-)
 GROUPS = {
     "mailbox": "Connect and disconnect a project's mailbox for clients.",
     "client-bot": "Add, change and remove a project's bot for clients.",
@@ -100,12 +60,6 @@ class _GroupedByJob(TyperGroup):
         return [name for name in {**_JOB_OF, **self.commands} if name in self.commands]
 
 
-class Command(NamedTuple):
-    path: tuple[str, ...]
-    function: Callable[..., None]
-    settings: dict[str, Any]
-
-
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -122,23 +76,29 @@ def _options(
     """The options that come before any command."""
 
 
+def _hand_written(path: str = "") -> list[Command]:
+    """The commands of those modules that mark one whose path matches the pattern. No other module is imported."""
+    marks = re.compile(rf'^@command\("{path}', re.MULTILINE)
+    files = [file for file in sorted(Path(__file__).parent.glob("*.py")) if marks.search(file.read_text("utf-8"))]
+    members = (one for file in files for one in vars(import_module(f"bot.cli.{file.stem}")).values())
+    return [one.command for one in members if isinstance(getattr(one, "command", None), Command)]
+
+
 def _commands(words: Sequence[str]) -> list[Command]:
     """The one that `words` name, or else all. Importing every feature would take longer than most commands do."""
 
     def named(path: Sequence[str]) -> bool:
         return list(path) == list(words[: len(path)])
 
-    functions = (one for module in HAND_WRITTEN for one in vars(module).values() if inspect.isfunction(one))
-    marked: list[Any] = [(one, *vars(one)["command"]) for one in functions if "command" in vars(one)]
-    written = [Command(tuple(path.split()), one, settings) for one, path, settings in marked]
-    if (found := [one for one in written if named(one.path)]) or named(["--version"]):
+    typed = re.escape(" ".join(words[: 2 if words[:1] and words[0] in GROUPS else 1]))
+    found = [one for one in _hand_written(f'{typed}"') if named(one.path)]
+    if found or named(["--version"]):
         return found
 
     from agents.runtime.catalog import offered
     from bot.cli.operations import derived_command
 
-    typed = " ".join(words[: 2 if words[:1] and words[0] in GROUPS else 1])
-    declared = rf'(cli=\(?|CliCommand\()\s*"{re.escape(typed)}[ "]'
+    declared = rf'(cli=\(?|CliCommand\()\s*"{typed}[ "]'
     likely = [pair for pair in offered(CliCommand, declared) if named(pair[1].words)] if typed else []
     derived = [
         Command(
@@ -146,7 +106,7 @@ def _commands(words: Sequence[str]) -> list[Command]:
         )
         for operation, how in likely or offered(CliCommand)
     ]
-    return derived if likely else sorted([*written, *derived], key=lambda one: one.path)
+    return derived if likely else sorted([*_hand_written(), *derived], key=lambda one: one.path)
 
 
 def build(words: Sequence[str] = ()) -> typer.Typer:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from agents.runtime.context import AppContext
-from bot.cli.session import app_context, command, database, until_signalled
+from bot.cli.session import app_context, command, database, to_the_end, until_signalled
 from storage.config.home import Home
 from storage.errors import KinError
 
@@ -46,7 +46,7 @@ async def ask(words: list[str]) -> None:
     from bot.terminal.chat import ask_once
 
     async with app_context() as opened:
-        await until_signalled(ask_once(opened, " ".join(words)))
+        await to_the_end(ask_once(opened, " ".join(words)))
 
 
 @command("mcp")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.session import AsJson, app_context, blocking, command, until_signalled
+from bot.cli.session import AsJson, app_context, blocking, command, to_the_end
 
 
 @command("eval")
@@ -34,7 +34,7 @@ async def _score(subjects: list[str], limit: int | None, *, as_json: bool) -> No
     from bot.cli import support_runs
 
     async with app_context() as opened:
-        await until_signalled(support_runs.evaluate(opened, subjects, limit, as_json=as_json))
+        await to_the_end(support_runs.evaluate(opened, subjects, limit, as_json=as_json))
 
 
 @blocking
@@ -47,4 +47,4 @@ async def _fix_bugs(limit: int | None, usd: float, *, yes: bool, as_json: bool) 
     chosen = planted_bugs()[:limit]
     agree_to_cost(len(chosen), usd, yes=yes)
     async with app_context() as opened:
-        await until_signalled(evaluate_bugs(opened, chosen, usd, as_json=as_json))
+        await to_the_end(evaluate_bugs(opened, chosen, usd, as_json=as_json))

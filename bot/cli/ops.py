@@ -1,19 +1,13 @@
 """`kin ops` and `kin webhook add`."""
 
-import asyncio
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from bot.cli.session import AsJson, app_context, command, until_signalled, utf8
+from bot.cli.session import AsJson, app_context, command, utf8
 from bot.terminal.output import say, say_json
 from storage.errors import KinError
-
-if TYPE_CHECKING:
-    from agents.runtime.context import AppContext
-
-POLL_SECONDS = 0.1
 
 
 @command("ops")
@@ -29,12 +23,17 @@ async def ops(
     The exit code is 0 only if the command succeeded.
     """
     from agents.production import requests, runs
+    from agents.production.running import carry_out_run
     from bot.cards.card import plain
     from bot.cards.command_runs import run_text
+    from bot.cli.one_job import see_through
     from bot.locales.words import Words
     from storage.auth.people import LOCAL
     from storage.production import command_runs
     from storage.projects import projects
+
+    async def due() -> int | None:
+        return None if (await command_runs.get(app.db, queued.id)).ended else queued.id
 
     async with app_context() as app:
         found = await projects.get(app.db, project)
@@ -45,7 +44,7 @@ async def ops(
         async with app.db.transaction() as tx:
             await runs.check_room(tx, found.id)
             queued = await runs.queue(tx, found.id, request, LOCAL.id)
-        await until_signalled(_see_through(app, queued.id))
+        await see_through(app, queued.created_at, due, carry_out_run, lambda tx, why: runs.cut_off(tx, queued.id, why))
         ended = await command_runs.get(app.db, queued.id)
     succeeded = ended.state is command_runs.CommandState.DONE
     if as_json:
@@ -72,23 +71,3 @@ async def add_webhook(project: str, as_json: AsJson = False) -> None:
     else:
         say(secret)
         typer.echo(f"It is not shown again. Post alerts to {url}, with it as the bearer token or as ?secret=", err=True)
-
-
-async def _see_through(app: "AppContext", run_id: int) -> None:
-    """The daemon does the work. Without one, this process does."""
-    from agents.production.running import carry_out_run
-    from agents.production.runs import cut_off
-    from storage.phrases import phrase
-    from storage.production import command_runs
-
-    try:
-        while not (await command_runs.get(app.db, run_id)).ended:
-            if claim := app.home.claim():
-                with claim:
-                    await carry_out_run(app, run_id)
-            else:
-                await asyncio.sleep(POLL_SECONDS)
-    except asyncio.CancelledError:
-        async with app.db.transaction() as tx:
-            await cut_off(tx, run_id, phrase("It was stopped from the terminal."))
-        raise

@@ -12,7 +12,8 @@ from agents.runtime.context import AppContext
 from agents.runtime.parking import why_parked
 from agents.tasks.pipeline.lifecycle import open_task, written_task
 from bot.cards.figures import duration, money
-from bot.cli.progress import describe, watch
+from bot.cli.printing import describe
+from bot.cli.progress import watch
 from bot.locales.words import Words
 from bot.terminal.hosting import hosting
 from bot.terminal.output import say, say_json

@@ -14,9 +14,11 @@ from bot.cli.tables import table
 from bot.locales.words import Words
 from bot.terminal.output import printable, say
 from storage.auth.people import LOCAL
+from storage.runtime.approvals import Approval
 
 if TYPE_CHECKING:
     from agents.schedules.views import ScheduleView
+    from agents.tasks.views import TaskView
 
 
 class Printed(NamedTuple):
@@ -47,9 +49,23 @@ async def _tasks(out: Printed) -> None:
 
 
 async def _task(out: Printed) -> None:
-    from bot.cli.progress import describe
-
     say(describe(out.result))
+
+
+def describe(view: "TaskView") -> str:
+    from bot.cards.task import task_text
+
+    return "\n\n".join([plain(task_text(Words(), view)), *map(_how_to_decide, view.approvals)])
+
+
+def _how_to_decide(approval: Approval) -> str:
+    asked = "" if approval.slot else f"{approval.prompt}\n{approval.detail}".strip() + "\n"
+    return f"{asked}kin approve {approval.id} {_choices(approval)}"
+
+
+def _choices(approval: Approval) -> str:
+    """As they are typed after `kin approve`. A key that says nothing by itself is shown with its label."""
+    return " | ".join(f"{one.key} ({one.label})" if one.key.isdecimal() else one.key for one in approval.choices)
 
 
 async def _diff(out: Printed) -> None:
@@ -62,10 +78,8 @@ async def _diff_json(out: Printed) -> dict[str, str]:
 
 
 async def _inbox(out: Printed) -> None:
-    from bot.cli.choices import choices
-
     rows = [
-        (one.id, one.task_id or one.project_id, f"{one.prompt}\n{one.detail}".strip(), choices(one))
+        (one.id, one.task_id or one.project_id, f"{one.prompt}\n{one.detail}".strip(), _choices(one))
         for one in out.result
     ]
     table(["Id", "About", "Question", "Choices"], rows, "Nothing waits for you.")
@@ -108,7 +122,6 @@ async def _project(out: Printed) -> None:
 async def _audit(out: Printed) -> None:
     from bot.cards.events import audit_line
     from bot.cards.figures import moment
-    from bot.locales.words import Words
 
     zone = out.app.config.now.zone
     table(["When", "Who", "What"], [(moment(one.at, zone), one.who, audit_line(Words(), one)) for one in out.result])

@@ -7,29 +7,15 @@ from agents.execution.events import RunActed
 from agents.runtime.features import caught_up
 from agents.tasks.events import GateRan, StepDone, StepFailed, StepStarted
 from agents.tasks.views import TaskView, task_view
-from bot.cards.card import plain
-from bot.cards.task import task_text
-from bot.cli.choices import choices
-from bot.locales.words import Words
 from bot.terminal.output import say
 from storage.auth.people import LOCAL
 from storage.db import Database
 from storage.runtime import events
-from storage.runtime.approvals import Approval
 from storage.runtime.events import Event
 from storage.tasks import tasks
 
 FAILED = 1
 WAITING = 3
-
-
-def describe(view: TaskView) -> str:
-    return "\n\n".join([plain(task_text(Words(), view)), *map(how_to_decide, view.approvals)])
-
-
-def how_to_decide(approval: Approval) -> str:
-    asked = "" if approval.slot else f"{approval.prompt}\n{approval.detail}".strip() + "\n"
-    return f"{asked}kin approve {approval.id} {choices(approval)}"
 
 
 def exit_code(view: TaskView) -> int:

@@ -1,4 +1,4 @@
-"""What every command shares: running async code, opening the home, and printing."""
+"""What every command shares: running async code, opening the home, and reading what is typed."""
 
 import asyncio
 import functools
@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, ParamSpec
 
 import typer
 
@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from storage.config.settings import Settings
 
 P = ParamSpec("P")
+INTERRUPTED = 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+class Command(NamedTuple):
+    path: tuple[str, ...]
+    function: Callable[..., None]
+    settings: dict[str, Any]
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
@@ -41,20 +48,27 @@ def command(path: str, **settings: Any) -> Callable[[Callable[P, Any]], Callable
 
     def mark(function: Callable[P, Any]) -> Callable[P, None]:
         run = blocking(function) if inspect.iscoroutinefunction(function) else function
-        vars(run)["command"] = path, settings
+        vars(run)["command"] = Command(tuple(path.split()), run, settings)
         return run
 
     return mark
 
 
-async def until_signalled(work: Coroutine[Any, Any, None]) -> None:
-    """SIGTERM and Ctrl-C cancel the work, once, and this returns when it has wound down."""
+async def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
+    """SIGTERM and Ctrl-C cancel the work, once. When it has wound down, this returns whether it was cancelled."""
     gc.freeze()  # What is imported by now stays, and searching it for garbage would pause the chat.
     task = asyncio.create_task(work)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
     with suppress(asyncio.CancelledError):
         await task
+    return task.cancelled()
+
+
+async def to_the_end(work: Coroutine[Any, Any, None]) -> None:
+    """Like `until_signalled`, for work that a script must not take for done when it was cut short."""
+    if await until_signalled(work):
+        raise typer.Exit(INTERRUPTED)
 
 
 def database() -> AbstractAsyncContextManager[Database]:

@@ -48,7 +48,8 @@ async def follow(task_id: TaskId, as_json: AsJson = False) -> None:
 
 
 async def _watch(db: Database, task_id: str, as_json: bool) -> None:
-    from bot.cli.progress import describe, exit_code, watch
+    from bot.cli.printing import describe
+    from bot.cli.progress import exit_code, watch
 
     view = await watch(db, task_id, quietly=as_json)
     if as_json:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.session import AsJson, app_context, command, read_token, until_signalled
+from bot.cli.session import AsJson, app_context, command, read_token, to_the_end
 from bot.terminal.output import say
 from storage.auth.people import LOCAL
 from storage.support.desks import Replies
@@ -56,4 +56,4 @@ async def support(
     from bot.cli.support_runs import advise
 
     async with app_context() as opened:
-        await until_signalled(advise(opened, project, text, client, as_json=as_json))
+        await to_the_end(advise(opened, project, text, client, as_json=as_json))

@@ -14,7 +14,7 @@ from bot.app import build, responder_for
 from bot.cards.card import plain
 from bot.cards.figures import money
 from bot.cards.support import advice_text
-from bot.locales.words import Languages, Words
+from bot.locales.words import Words
 from bot.logs import start_logging
 from bot.terminal.output import say, say_json
 from storage.auth.people import LOCAL
@@ -41,7 +41,7 @@ async def advise(app_context: AppContext, project: str, text: str, client: int |
                 tx, LOCAL, project, text, TERMINAL, conversation_id=client, disposition=ClientDisposition.IN_HAND
             )
         case = await open_case(app_context.db, conversation, new)
-        advice = await responder_for(app_context, runner, Languages()).advise(case)
+        advice = await responder_for(app_context, runner).advise(case)
     if advice is None:
         raise KinError("That client was erased meanwhile.")
     if as_json:

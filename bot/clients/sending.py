@@ -11,7 +11,7 @@ from agents.runtime.failures import explained
 from agents.runtime.workers import Jobs, Worker, keep_running
 from agents.support import delivery
 from bot.clients.transport import MayHaveArrived, Outgoing, PeerUnavailable, Transport, Undeliverable
-from bot.locales.words import Languages
+from bot.locales.words import words_for
 from bot.telegram.pacing import Pace
 from storage.config.home import Home
 from storage.config.sealing import unseal
@@ -28,7 +28,6 @@ GRACE_SECONDS = 3
 class ReplySender:
     db: Database
     home: Home
-    languages: Languages
     pace: Pace
     channel: Channel
     transport: Transport
@@ -56,7 +55,7 @@ class ReplySender:
 
     async def _attempt(self, conversation: Conversation, message: ClientMessage) -> bool:
         """False if the message still waits."""
-        words = self.languages.of(conversation.language)
+        words = words_for(conversation.language)
         text = words.say(message.line) if message.line else message.text
         try:
             if message.attempted:  # Kin went down while it was leaving.

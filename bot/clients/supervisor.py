@@ -16,7 +16,6 @@ from bot.clients.offers import check_mailboxes, check_offers
 from bot.clients.sending import ReplySender
 from bot.clients.telegram import ClientBots
 from bot.clients.transport import OpenTransport
-from bot.locales.words import Languages
 from bot.telegram.client import BotClient
 from bot.telegram.pacing import Pace
 from storage.config.sealing import unseal
@@ -28,11 +27,10 @@ TRANSCRIBING_SECONDS = 300
 
 
 class ChannelSupervisor:
-    def __init__(self, app: AppContext, owner_telegram: BotClient, languages: Languages, pace: Pace) -> None:
+    def __init__(self, app: AppContext, owner_telegram: BotClient, pace: Pace) -> None:
         self._app = app
         self._db = app.db.low_priority()  # However many clients write, the owner is not kept waiting.
         self._owner_telegram = owner_telegram
-        self._languages = languages
         self._pace = pace
         self._bots = ClientBots(app, self._db, owner_telegram.bot_id, pace)
         self._transports: dict[Medium, OpenTransport] = {
@@ -67,7 +65,7 @@ class ChannelSupervisor:
                 await asyncio.Event().wait()  # Until the channel is removed or connected again.
             async with asyncio.TaskGroup() as group:
                 group.create_task(transport.listen())
-                group.create_task(ReplySender(db, home, self._languages, self._pace, channel, transport).run())
+                group.create_task(ReplySender(db, home, self._pace, channel, transport).run())
                 group.create_task(FileFetcher(db, home, self._transcribe, channel, transport).run())
 
     async def _transcribe(self, recording: Path) -> str:

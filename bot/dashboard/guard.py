@@ -18,7 +18,7 @@ from bot.dashboard.links import HOST
 from bot.dashboard.mini_app import signed_user
 from bot.dashboard.shell import TELEGRAM_WEB, AppShell
 from bot.dashboard.webhook import ALERTS, take_alerts
-from bot.locales.words import Words
+from bot.locales.words import Words, words_for
 from bot.rest.caller import Caller
 from bot.rest.context import DashboardContext
 from bot.rest.download_links import DOWNLOADS, LinkedFile
@@ -50,7 +50,7 @@ class Guard:
             await send(message)
 
         request = Request(scope, receive)
-        words = self._dashboard.chat.renderer.languages.of(request.headers.get("accept-language", "")[:2])
+        words = words_for(request.headers.get("accept-language", "")[:2])
         answer = self._refusal(request, words) or await self._answer(request, words)
         await answer(scope, receive, send_guarded)
 

@@ -41,17 +41,11 @@ class Words:
         return self._translations.ngettext(one, many, number).format(count=number)
 
 
-class Languages:
-    def __init__(self) -> None:
-        self._loaded = {"en": Words()}
-
-    def of(self, code: str | None) -> Words:
-        """The translator for a Telegram language code, such as `ru` or `pt-br`. Without a catalogue it is English."""
-        language = (code or "en").partition("-")[0].lower()
-        if language not in self._loaded:
-            translations = _compile(language)
-            self._loaded[language] = Words(translations, language) if translations else self._loaded["en"]
-        return self._loaded[language]
+def words_for(code: str | None) -> Words:
+    """The translator for a Telegram language code, such as `ru` or `pt-br`. Without a catalogue it is English."""
+    language = (code or "en").partition("-")[0].lower()
+    translations = language != "en" and _compile(language)
+    return Words(translations, language) if translations else Words()
 
 
 def read_messages(language: str) -> "list[Message]":

@@ -11,7 +11,7 @@ from fastapi import Depends, Request
 from agents.runtime.calls import Call
 from agents.runtime.context import AppContext
 from agents.runtime.operations import InvalidInput
-from bot.locales.words import Words
+from bot.locales.words import Words, words_for
 from bot.rest.context import DashboardContext
 from storage.auth import requests
 from storage.auth.keys import Key
@@ -62,7 +62,7 @@ class Caller:
 
     @property
     def words(self) -> Words:
-        return self.dashboard.chat.renderer.languages.of(self.person.language)
+        return words_for(self.person.language)
 
     @property
     def call(self) -> Call:

@@ -188,6 +188,12 @@ async def test_the_command_line_exits_with_the_outcome_with_or_without_a_daemon(
     await deploying.communicate()
     assert deploying.returncode == 5
 
+    await company.set("ops", {"slow": {"run": "sleep 600", "reads": True}})
+    running = await start_kin("ops", "shop", "slow")
+    await until(lambda: company.db.value("SELECT 1 FROM command_runs WHERE state = 'running'"))
+    assert "Stopped" in (await kin("stop")).out
+    assert b"stopped from the terminal" in (await running.communicate())[0] and running.returncode == 1
+
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="Git LFS is not installed")
 async def test_a_deploy_gets_the_large_files_that_the_machine_lacks_or_does_not_run(company, server, tmp_path):

@@ -12,6 +12,7 @@ from agents.execution.team import numbers, references
 from agents.execution.team.recall import company_rules, recall
 from agents.roster.roles import ContextRule, Role
 from agents.roster.roster import Roster
+from agents.runtime.clipping import clip
 from storage.auth import people
 from storage.config.home import Home
 from storage.db import Reader
@@ -36,13 +37,6 @@ class Handover:
     name: str
     path: Path
     text: str
-
-
-def clip(text: str, share: int) -> str:
-    """Cuts the middle out of text longer than `share`. A log or a report says the most at its start and end."""
-    if len(text) <= share:
-        return text
-    return f"{text[: share // 2]}\n[… {len(text) - share} characters left out …]\n{text[-(share // 2) :]}"
 
 
 def material(text: str, share: int = MATERIAL_SHARE) -> str:

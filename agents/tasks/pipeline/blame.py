@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from agents.execution.team.briefing import clip
 from agents.roster.roster import Roster
+from agents.runtime.clipping import clip
 from agents.tasks.evidence import gates_of_tests, plain, some
 from agents.tasks.graph import before
 from agents.tasks.pipeline.gate_runs import GateRuns

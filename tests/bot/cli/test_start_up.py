@@ -60,3 +60,9 @@ def test_the_commands_that_do_not_use_telegram_do_not_wait_for_aiogram_to_import
 @pytest.mark.parametrize("command", ["status", "task list", "cost", "inbox", "incidents", "experiment list"])
 def test_a_reading_command_imports_nothing_that_runs_agents_or_searches(run_in_project, command):
     assert not SLOW.intersection(run_in_project(sys.executable, "-c", LISTS_IMPORTS, *command.split()).split())
+
+
+def test_printing_a_task_needs_neither_roles_nor_settings():
+    script = "import sys, bot.cards.task; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
+    assert not {*SLOW, "markdown_it", "pydantic_settings"}.intersection(loaded)

@@ -3,7 +3,7 @@
 import re
 
 from bot.demo.model import answer
-from bot.locales.words import Languages
+from bot.locales.words import words_for
 from tests.clients import open_desk, says
 from tests.company import SHOP_GATES, Held, done, fix_cart, step
 from tests.sites import Site
@@ -73,7 +73,7 @@ async def test_the_day_of_a_russian_owner_has_no_english_in_it(company):
 
 def test_counts_take_the_three_russian_forms_and_other_languages_get_english():
     def files(code, *numbers):
-        return [Languages().of(code).count("{count} file", "{count} files", number) for number in numbers]
+        return [words_for(code).count("{count} file", "{count} files", number) for number in numbers]
 
     assert files("ru-RU", 1, 3, 11, 21) == ["1 файл", "3 файла", "11 файлов", "21 файл"]
     assert files("pt-br", 1, 3) == files(None, 1, 3) == ["1 file", "3 files"]
