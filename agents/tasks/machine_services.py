@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from agents.execution.process.command import run_trusted
+from agents.execution.workspace.real_files import fill_in
+from agents.execution.workspace.worktree import Worktree
 from agents.runtime.cancellation import despite_cancellation
 from agents.tasks.evidence import excerpt
 from agents.tasks.workspace import TaskWorkspace, worktrees_of
@@ -55,6 +58,7 @@ async def _start(workspace: TaskWorkspace, base: str, logs: Path) -> AsyncExitSt
     seconds, stopping = settings.gate_minutes * 60, AsyncExitStack()
     await worktree.show(base)
     stopping.push_async_callback(worktree.remove)
+    lacking = await _fill_in(workspace, worktree, base)
     if settings.services_down:
         stopping.push_async_callback(run_trusted, settings.services_down, worktree.path, seconds=seconds)
     try:
@@ -62,11 +66,23 @@ async def _start(workspace: TaskWorkspace, base: str, logs: Path) -> AsyncExitSt
             settings.services_up or "", worktree.path, seconds=seconds, log=logs / "services.log"
         )
         if not started.ok:
-            raise KinError("The project's services did not start:\n{output}", output=excerpt(started.tail))
+            output = "\n".join(filter(None, (excerpt(started.tail), lacking)))
+            raise KinError("The project's services did not start:\n{output}", output=output)
     except BaseException:
         await despite_cancellation(stopping.aclose())
         raise
     return stopping
+
+
+async def _fill_in(workspace: TaskWorkspace, worktree: Worktree, base: str) -> str:
+    """Gives the commands the files that the owner's own checkout has, and says which are not real even there."""
+    lacking = []
+    for attempt in (partial(workspace.upstream.fetch_large_files, base), partial(fill_in, worktree)):
+        try:
+            await attempt()
+        except KinError as error:
+            lacking.append(str(error))
+    return "\n".join(lacking)
 
 
 async def _leave(lease: _Lease) -> None:

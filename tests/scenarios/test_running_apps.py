@@ -168,8 +168,12 @@ async def test_a_dependency_needs_no_tap_and_a_changed_setup_reaches_nothing_new
 async def test_the_machines_services_stay_up_until_the_last_task_is_done_with_them(company, sites, tmp_path):
     journal, mirror = tmp_path / "journal", await sites()
     await company.add_project(
-        ports=[mirror.port], services_up=f"echo up >> '{journal}'", services_down=f"echo down >> '{journal}'"
+        files={".gitattributes": "word filter=cipher\n", "word": "UP\n"},
+        ports=[mirror.port],
+        services_up=f"cat word >> '{journal}'",
+        services_down=f"echo down >> '{journal}'",
     )
+    company.git("config", "filter.cipher.smudge", "tr A-Z a-z")
     slow = Held(bash(f"curl -sS localhost:{mirror.port}"))
     company.model.script("backend_dev", slow, done())
     company.model.script("fullstack_dev", bash("touch made"), done())

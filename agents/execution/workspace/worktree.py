@@ -22,6 +22,7 @@ _LEFT_OUT = "kin-left-out"
 """A file in the worktree's git folder that lists new files to keep out of commits. A copied file is listed by its path,
 and any other by its content's hash and its path.
 """
+_LOCK_REASON = "Kin works here, and removes it when it is done."
 _adding: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 """By repository. Git can fail when it adds two worktrees at the same moment."""
 
@@ -167,6 +168,8 @@ class Worktree:
             raise GitError("The worktree {path} is gone.", path=self.path)
         for lock in state.glob("*.lock"):
             lock.unlink(missing_ok=True)
+        if not (state / "locked").exists():  # Git on a Docker host cannot see the folder, and would prune it.
+            (state / "locked").write_text(_LOCK_REASON)
         link, content = self.path / ".git", os.fsencode(f"gitdir: {state}\n")
         intact = link.is_file() and not link.is_symlink() and link.stat().st_size == len(content)
         if not lent(link) and (not intact or link.read_bytes() != content):
@@ -233,3 +236,13 @@ async def _refuse_filtered(git: Git, paths: list[str]) -> None:
 
 def _listing(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+async def forget_missing(repository: Repository, home: Path) -> None:
+    """Unregisters the worktrees under `home` whose folders are gone. They are locked, so git itself never does."""
+    with contextlib.suppress(KinError, OSError):
+        async with _adding.setdefault(repository.root, asyncio.Lock()):
+            for link in list((await repository.git_dir()).glob("worktrees/*/gitdir")):
+                folder = Path(os.path.normpath(link.parent / os.fsdecode(link.read_bytes()).strip())).parent
+                if folder.is_relative_to(home) and not folder.exists():
+                    delete(link.parent)
