@@ -4,11 +4,13 @@ import functools
 import secrets
 import ssl
 import tempfile
+import warnings
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import pkcs12
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from agents.execution.process.hosts import ip_literal
@@ -62,3 +64,12 @@ class CertificateAuthority:
 @functools.cache
 def authority() -> CertificateAuthority:
     return CertificateAuthority()
+
+
+@functools.lru_cache(maxsize=1)
+def java_truststore(bundle: bytes) -> bytes:
+    """The same certificates in the only format that Java reads."""
+    with warnings.catch_warnings(action="ignore"):  # Some old roots have serial numbers that cryptography frowns on.
+        certificates = x509.load_pem_x509_certificates(bundle)
+        named = [pkcs12.PKCS12Certificate(one, str(number).encode()) for number, one in enumerate(certificates)]
+        return pkcs12.serialize_java_truststore(named, serialization.NoEncryption())

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Self
 from agents.execution.process import seatbelt
 from agents.execution.process.browser import install_screenshot
 from agents.execution.process.bubblewrap import bubblewrap
-from agents.execution.process.environment import DOWNLOAD_CACHES, command_path, expanded
+from agents.execution.process.environment import DOWNLOAD_CACHES, command_path, download_variables, expanded
 from agents.execution.process.layers import layered
 from agents.execution.process.package_managers import install_command
 from agents.execution.process.packages import PackageSettings, files_with_logins, login_files
@@ -39,7 +38,11 @@ class Enclosure:
         """What it makes on disk is removed when `stack` closes."""
         make_scratch(scratch := new_scratch())
         stack.push_async_callback(asyncio.to_thread, remove_scratch, scratch)
-        self = cls(policy, scratch, await asyncio.to_thread(PackageSettings.read))
+        self = cls(
+            policy,
+            scratch,
+            await asyncio.to_thread(PackageSettings.read, trusted=policy.trusted or not policy.enforced),
+        )
         await asyncio.to_thread(self._make_folders)
         if policy.enforced:
             state = policy.repository and worktree_state(policy.repository, policy.folder.resolve())
@@ -70,13 +73,16 @@ class Enclosure:
 
     def environment(self) -> dict[str, str]:
         policy = self.policy
-        env = policy.environment() | dict(self.packages.variables) | self.packages.certificate_variables(self.output)
+        env = policy.environment() | dict(self.packages.variables)
+        env |= self.packages.certificate_variables(self.output, env)
+        if policy.trusted and self.packages.tokens:  # Agents can read the project's cache.
+            env |= download_variables(self.tmp / "downloads")
         kins = (self.commands, *([Path(env["KIN_TOOLS"], "bin")] if policy.cache else []))
         env |= {"PATH": command_path(policy.folder, *kins), "PWD": str(policy.folder), "TMPDIR": str(self.tmp)}
         if self.has_mounts and not os.getuid():
             env |= {"USER": "kin", "LOGNAME": "kin"}
         elif policy.enforced and not self.has_mounts:
-            env |= {"HOME": str(self.scratch / "home"), "MAC_CHROMIUM_TMPDIR": str(self.tmp)}
+            env |= seatbelt.variables(self.scratch / "home", self.tmp)
         env |= service_variables(policy.services, self.tmp)
         return env | {name: expanded(value, env) for name, value in policy.env.items()}
 
@@ -132,17 +138,19 @@ class Enclosure:
             self._allow(writable=[private])
 
     def _add_home(self) -> None:
-        """Shows merged setup the owner's logins. Without mounts, HOME is a new folder with links to what is shown."""
-        home = Path.home().resolve()
-        for file in login_files() if self.policy.trusted else ():
+        """Shows trusted setup the owner's logins. Without mounts, HOME is a new folder with links to what is shown."""
+        home, stand_ins = Path.home().resolve(), self.scratch / "home"
+        shown = {name: text.encode() for name, text in self.packages.files.items()}
+        if self.policy.trusted:
+            shown = {str(file.relative_to(home)): file.read_bytes() for file in login_files()}
+        for name, data in shown.items():
+            (copy := stand_ins / name).parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(data)
             if self.has_mounts:
-                self.mounts[file] = ["--ro-bind", str(file), str(file)]
-                if self.policy.cache and (folder := _IN_CACHE.get(file.parent.name)):
-                    target = self.policy.cache.resolve() / folder / file.name
-                    self.mounts[target] = ["--ro-bind", str(file), str(target)]
-            else:
-                (copy := self.scratch / "home" / file.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, copy)
+                self.mounts[home / name] = ["--ro-bind", str(copy), str(home / name)]
+                if self.policy.cache and (folder := _IN_CACHE.get(copy.parent.name)):
+                    target = self.policy.cache.resolve() / folder / copy.name
+                    self.mounts[target] = ["--ro-bind", str(copy), str(target)]
         if not self.has_mounts:
             seatbelt.fill_home(self.scratch / "home", self.commands, self.policy.toolchains)
 

@@ -24,6 +24,7 @@ INDEX_VARIABLES = (
     *("NPM_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"),
     *("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE"),
 )
+JAVA_OPTIONS = ("MAVEN_OPTS", "GRADLE_OPTS")
 _QUIET = {
     **dict.fromkeys(("npm_config_update_notifier", "npm_config_audit", "npm_config_fund"), "false"),
     **dict.fromkeys(("NO_UPDATE_NOTIFIER", "PIP_DISABLE_PIP_VERSION_CHECK", "CHECKPOINT_DISABLE", "DO_NOT_TRACK"), "1"),
@@ -92,6 +93,12 @@ def allowed_environment(cache: Path | None = None) -> dict[str, str]:
         env |= {name: str(cache / folder) for name, folder in _CACHES.items()}
         env |= {} if " " in str(cache) else {"MAVEN_OPTS": f"-Dmaven.repo.local={cache / 'maven'}"}
     return env
+
+
+def download_variables(folder: Path) -> dict[str, str]:
+    """Points the caches that note where a package came from at `folder`. pnpm's store notes nothing, and must last."""
+    moved = {name: cache for name, cache in _CACHES.items() if cache in ("pip", "uv", "npm", "bun", "composer")}
+    return {name: str(folder / cache) for name, cache in (moved | {"npm_config_cache_dir": "pnpm"}).items()}
 
 
 def expanded(value: str, env: Mapping[str, str]) -> str:

@@ -3,12 +3,12 @@
 import socket
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from urllib.request import getproxies_environment
 
 from agents.execution.process import seatbelt
 from agents.execution.process.dialing import Dialer, Reach
 from agents.execution.process.enclosure import Enclosure
+from agents.execution.process.environment import JAVA_OPTIONS
 from agents.execution.process.hosts import loopback_ports
 from agents.execution.process.proxy import Proxy
 
@@ -22,7 +22,7 @@ class SandboxNetwork:
         reach = Reach.EVERYTHING if unrestricted or policy.trusted else Reach.PUBLIC if policy.merged else Reach.LISTED
         hosts = (*policy.hosts, *(f"{host}:{port}" for port in policy.ports for host in ("localhost", "127.0.0.1")))
         self.dialer = Dialer(reach, hosts, packages.registries)
-        self._proxy = Proxy(self.dialer, replace(packages, whole_hosts=policy.trusted))
+        self._proxy = Proxy(self.dialer, packages)
         self._own_loopback = enclosure.has_mounts and not policy.network
         self._ports = {*policy.ports, *loopback_ports([*policy.hosts, *map(str, packages.registries)])}
         # With the machine's network, the proxy is needed only to record hosts or to add a login.
@@ -68,10 +68,8 @@ class SandboxNetwork:
         variables = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": direct}
         variables |= {name.lower(): value for name, value in variables.items()}
         variables |= {"YARN_HTTP_PROXY": url, "YARN_HTTPS_PROXY": url, "NODE_USE_ENV_PROXY": "1"}
-        if sys.platform == "darwin":  # Java would use ::ffff:127.0.0.1, which macOS does not count as localhost.
-            variables["JAVA_TOOL_OPTIONS"] = f"{env.get('JAVA_TOOL_OPTIONS', '')} -Djava.net.preferIPv4Stack=true"
         java = " ".join(
             f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={self._port}" for scheme in ("http", "https")
         )
         java += " -Daether.connector.http.useSystemProperties=true"
-        return variables | {name: f"{env.get(name, '')} {java}".strip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")}
+        return variables | {name: f"{env.get(name, '')} {java}".strip() for name in JAVA_OPTIONS}

@@ -20,8 +20,10 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from agents.execution.process.dialing import basic_login
-from agents.execution.process.environment import CERTIFICATE_VARIABLES, INDEX_VARIABLES, without_logins
+from agents.execution.process.environment import CERTIFICATE_VARIABLES, INDEX_VARIABLES, JAVA_OPTIONS, without_logins
 from agents.execution.process.hosts import Endpoint
+from agents.execution.process.mirror_files import MAVEN, MAVEN_VARIABLE, maven_logins, mirror_files
+from agents.execution.process.path_tokens import URL, tokens_in, without_tokens
 
 LOGIN_FILES = (
     *(".m2/settings.xml", ".gradle/gradle.properties", ".composer/auth.json", ".config/composer/auth.json"),
@@ -30,7 +32,6 @@ LOGIN_FILES = (
 )
 """Settings whose logins Kin cannot keep apart, so only setup of merged code may read them."""
 _PIP_OPTIONS = ("index-url", "extra-index-url", "find-links", "trusted-host", "cert")
-_URL = re.compile(r"https?://[^\s,|]+")
 _NPM_VARIABLE = re.compile(r"\$\{(\w+)\??\}")
 _DOWNLOADS = (b"GET", b"HEAD")
 _PACKAGE_FILES = (".whl", ".whl.metadata", ".tgz")
@@ -60,11 +61,15 @@ class PackageSettings:
     """The settings as variables, which package managers read in place of the hidden files. None holds a login."""
     registries: frozenset[Endpoint]
     logins: tuple[RegistryLogin, ...]
+    files: Mapping[str, str]
+    """Stand-ins for some of `LOGIN_FILES`, without their logins."""
+    tokens: frozenset[str]
+    """Those that are part of a registry's address. They are in `variables` only for trusted code."""
     whole_hosts: bool = False
-    """A login also serves downloads from the rest of its host, which may be a forge. Only merged code gets this."""
+    """A login also serves downloads from the rest of its host, which may be a forge. Only trusted code gets this."""
 
     @classmethod
-    def read(cls) -> Self:
+    def read(cls, *, trusted: bool = False) -> Self:
         """Reads the owner's environment and files. It blocks: call it in a thread."""
         npmrc = dict(_npmrc())
         from_files = {**dict(_pip_variables()), **dict(_uv_variables()), **dict(_npm_variables(npmrc))}
@@ -75,16 +80,22 @@ class PackageSettings:
         }
         overridden = set(map(str.upper, given))
         variables = {name: value for name, value in from_files.items() if name.upper() not in overridden} | given
-        registries, logins = {}, []
-        for url in (url for value in variables.values() for url in _URL.findall(value)):
+        files, maven = mirror_files(), dict(maven_logins())
+        registries, logins, named = {}, [], " ".join([*variables.values(), *files.values()])
+        for url in URL.findall(named):
             with suppress(ValueError):
                 registries[endpoint := Endpoint.parse(url)] = scheme = urlsplit(url).scheme
-                if login := basic_login(url) or _netrc_login(endpoint.host):
+                if login := basic_login(url) or maven.get(url) or _netrc_login(endpoint.host):
                     logins.append(RegistryLogin(scheme, endpoint, _folder_of(url), login))
         logins += _npm_logins(npmrc, registries)
-        public = {name: without_logins(value) for name, value in variables.items()}
-        known = frozenset({*registries, *(one.endpoint for one in logins)})
-        return cls(public, known, tuple(sorted(logins, key=lambda one: -len(one.path))))
+        return cls(
+            {name: (without_logins if trusted else _public)(value) for name, value in variables.items()},
+            frozenset({*registries, *(one.endpoint for one in logins)}),
+            tuple(sorted(logins, key=lambda one: -len(one.path))),
+            {name: _public(text) for name, text in files.items()},
+            frozenset(tokens_in(named)),
+            whole_hosts=trusted,
+        )
 
     def scheme_of(self, endpoint: Endpoint) -> str | None:
         """How to speak to a registry that has a login. None for any other endpoint."""
@@ -117,16 +128,18 @@ class PackageSettings:
     def client_context(self) -> ssl.SSLContext:
         return _client_context(self._trusted_files())
 
-    def certificate_variables(self, folder: Path) -> dict[str, str]:
+    def certificate_variables(self, folder: Path, env: Mapping[str, str]) -> dict[str, str]:
         """Variables by which programs trust Kin's stand-in for a registry, beside all that the owner trusts."""
         if not any(login.scheme == "https" for login in self.logins):
             return {}
-        from agents.execution.process.authority import authority
+        from agents.execution.process.authority import authority, java_truststore
 
         bundle = folder / "certificates.pem"
         bundle.write_bytes(b"\n".join([authority().pem, *(file.read_bytes() for file in self._trusted_files())]))
         names = {*CERTIFICATE_VARIABLES, *(name for name in self.variables if name.upper() in CERTIFICATE_VARIABLES)}
-        return dict.fromkeys(names - {"SSL_CERT_DIR"}, str(bundle))
+        (store := folder / "certificates.p12").write_bytes(java_truststore(bundle.read_bytes()))
+        java = {name: f"{env.get(name, '')} -Djavax.net.ssl.trustStore={store}" for name in JAVA_OPTIONS}
+        return dict.fromkeys(names - {"SSL_CERT_DIR"}, str(bundle)) | java
 
     def _trusted_files(self) -> tuple[Path, ...]:
         import certifi
@@ -143,7 +156,7 @@ def login_files() -> list[Path]:
 
 def files_with_logins() -> list[Path]:
     """The files that `PackageSettings` reads, which a variable may have moved out of the hidden home."""
-    pip = [file for file in _pip_files() if without_logins(text := _text(file)) != text]
+    pip = [file for file in _pip_files() if _public(text := _text(file)) != text]
     return [file for file in (*pip, _npmrc_path(), _netrc_path(), _config_home() / "uv/uv.toml") if file.is_file()]
 
 
@@ -158,7 +171,12 @@ def package_variables() -> set[str]:
         "XDG_CONFIG_HOME",
     )
     in_npmrc = _NPM_VARIABLE.findall(_text(_npmrc_path()))
-    return {name for name in os.environ if name.upper() in named or name in in_npmrc}
+    in_maven = MAVEN_VARIABLE.findall(_text(Path.home() / MAVEN))
+    return {name for name in os.environ if name.upper() in named or name in (*in_npmrc, *in_maven)}
+
+
+def _public(text: str) -> str:
+    return without_tokens(without_logins(text))
 
 
 def _folder_of(registry: str) -> str:

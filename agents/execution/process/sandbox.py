@@ -19,6 +19,7 @@ from agents.execution.process.limits import THREADS_PER_PROCESS, until_exceeded,
 from agents.execution.process.network import SandboxNetwork
 from agents.execution.process.output import OutputCollector
 from agents.execution.process.packages import login_files
+from agents.execution.process.path_tokens import STAND_IN
 from agents.execution.process.policy import Policy
 from agents.execution.process.program import TIMED_OUT, OnLine, ProgramResult
 from agents.execution.process.services import ServiceFailed, ended, until_ready, variable
@@ -52,6 +53,8 @@ class Sandbox:
     def __init__(self, enclosure: Enclosure, stack: contextlib.AsyncExitStack) -> None:
         self.policy, self.tmp, self.output = enclosure.policy, enclosure.tmp, enclosure.output
         self.has_browser = (enclosure.commands / "screenshot").exists()
+        self.tokens = enclosure.packages.tokens if self.policy.trusted else frozenset()
+        """The registries' tokens that its commands know."""
         self.problem: Phrase | None = None
         """Why the sandbox ended early. Every command then fails with this."""
         self.network = SandboxNetwork(enclosure)
@@ -87,7 +90,7 @@ class Sandbox:
         """
         await self.started()
         assert self._supervisor
-        started, output, code = time.monotonic(), OutputCollector(log), None
+        started, output, code = time.monotonic(), OutputCollector(log, list(self.tokens)), None
         limit = asyncio.timeout(seconds)
         hang = asyncio.create_task(self._stop_if_hung(limit, output)) if seconds and self.policy.idle_seconds else None
         try:
@@ -140,18 +143,25 @@ class Sandbox:
                 name: task.result() for name, task in self._services.items() if task.done() and not task.cancelled()
             }
             notes += [str(ended(name, result)) for name, result in stopped.items() if not result.ok]
-            if self.policy.merged and self.policy.on_trial and (refused or (_NO_LOGIN.search(tail) and login_files())):
+            if self.policy.merged and self.policy.on_trial and (refused or self._lacks_login(tail)):
                 notes.append(WITHHELD)
             elif self.policy.merged and _NO_LOGIN.search(tail):
                 notes.append(
                     "A login is missing or wrong. Kin takes logins from your ~/.npmrc, pip.conf, uv.toml, ~/.netrc "
                     "and proxy variables, and passes on no other variable. docs/sandbox.md lists more files."
                 )
+            if not self.policy.merged and self._enclosure.packages.tokens and STAND_IN in tail:
+                notes.append("That registry's address holds a token, which only setup of merged code gets.")
             if "No space left on device" in tail and self._enclosure.has_mounts:
                 notes.append(
                     f"/tmp holds {self.policy.limits.step_scratch_mb} MB. The setting is limits.step_scratch_mb."
                 )
         return "".join(f"\n[{note}]\n" for note in notes)
+
+    def _lacks_login(self, tail: str) -> bool:
+        return bool(
+            (self._enclosure.packages.tokens and STAND_IN in tail) or (_NO_LOGIN.search(tail) and login_files())
+        )
 
     async def _start(self) -> None:
         open_ports = await self.network.prepare()

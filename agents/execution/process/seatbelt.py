@@ -19,6 +19,8 @@ PROXY_PORTS = range(29400, 29464)
 
 # No keychain, preferences, pasteboard, launch services or Apple events: each reads or runs things outside the sandbox.
 # trustd is open although it fetches addresses that a certificate names, because pip and Go verify TLS through it.
+# The system's own curl and git ask TrustEvaluationAgent instead.
+# The two fcntls change a file through a read-only descriptor, and `deny default` does not cover them.
 _BASE = """\
 (version 1)
 (deny default)
@@ -43,7 +45,9 @@ _BASE = """\
   (global-name "com.apple.FontObjectsServer")
   (global-name "com.apple.PowerManagement.control")
   (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.TrustEvaluationAgent")
   (global-name "com.apple.bsd.dirhelper"))
+(deny system-fcntl (fcntl-command 80 110))
 (allow file-read*)
 (deny file-read* (subpath "/Volumes") (subpath "/private/var/folders"))
 (allow file-write-data file-ioctl
@@ -106,6 +110,13 @@ def proxy_listener() -> socket.socket:
     raise KinError(
         "No port from {first} to {last} is free for a sandbox's proxy.", first=PROXY_PORTS[0], last=PROXY_PORTS[-1]
     )
+
+
+def variables(home: Path, tmp: Path) -> dict[str, str]:
+    """Java and Chromium ask the system for these folders, and not HOME or TMPDIR."""
+    # Java would also connect to ::ffff:127.0.0.1, which macOS does not count as localhost.
+    java = f"-Duser.home={home} -Djava.io.tmpdir={tmp} -Djava.net.preferIPv4Stack=true"
+    return {"HOME": str(home), "MAC_CHROMIUM_TMPDIR": str(tmp), "JAVA_TOOL_OPTIONS": java}
 
 
 def fill_home(home: Path, commands: Path, toolchains: Mapping[Path, Path]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from agents.execution.process.path_tokens import strike_from_files
 from agents.execution.process.policy import Policy
 from agents.execution.process.sandbox import CommandResult, open_sandbox
 from agents.execution.workspace import setup_record
@@ -124,7 +125,7 @@ class _Setup:
         for name in changed:
             del kept[name]
         await self.keep_only(kept if self._changed(record, caches, present) else kept | caches, present)
-        finished = await _run(rest, self.policy, self.log)
+        finished = await self._run(rest)
         await self.worktree.restore()
         outputs = (*record.built, *changed, *setup_record.topmost(caches))
         whole = all(os.path.lexists(self.worktree.path / path_of(name)) for name in outputs)
@@ -135,12 +136,23 @@ class _Setup:
         if self.policy.layer and (self.pristine or self.policy.merged):
             await asyncio.to_thread(delete, self.policy.layer)
         # Unlike pip, uv leaves compiling to the first import, and what a gate compiles is deleted before the next run.
-        finished = await _run(self.command, self.policy, self.log, {"UV_COMPILE_BYTECODE": "1"})
+        finished = await self._run(self.command, {"UV_COMPILE_BYTECODE": "1"})
         if finished.ok:
             if self.pristine:
                 await self.worktree.restore()  # An installer may rewrite a lock file, and gates judge the commit.
             await asyncio.to_thread(self._record, await self.fingerprints(deep=self.pristine))
         return finished
+
+    async def _run(self, command: str, env: Mapping[str, str] = {}) -> SetupResult:
+        policy = self.policy
+        if policy.merged:  # Services need a loopback of their own, which leaves only the proxy as a way out.
+            policy = replace(policy, layer=None, network=policy.trusted and not policy.services)
+        async with open_sandbox(policy, services_optional=True) as sandbox:  # A service may need what setup installs.
+            finished = await sandbox.run(command, seconds=SETUP_SECONDS, log=self.log, env=env)
+        if sandbox.tokens:
+            await asyncio.to_thread(strike_from_files, self.worktree.path, sandbox.tokens, self.tracked)
+        dialer = sandbox.network.dialer
+        return SetupResult(**vars(finished), reached=frozenset(dialer.reached), private=frozenset(dialer.private))
 
     def _record(self, present: Mapping[str, str]) -> None:
         made = setup_record.lasting(present, set(map(key, self.copies)))
@@ -185,15 +197,6 @@ def _identity(cache: Path | None) -> str:
     with contextlib.suppress(FileExistsError):
         (cache / ".identity").symlink_to(secrets.token_hex(8))  # Unlike a file, a link appears whole or not at all.
     return str((cache / ".identity").readlink())
-
-
-async def _run(command: str, policy: Policy, log: Path, env: Mapping[str, str] = {}) -> SetupResult:
-    if policy.merged:  # Services need a loopback of their own, which leaves only the proxy as a way out.
-        policy = replace(policy, layer=None, network=policy.trusted and not policy.services)
-    async with open_sandbox(policy, services_optional=True) as sandbox:  # A service may need what setup installs.
-        finished = await sandbox.run(command, seconds=SETUP_SECONDS, log=log, env=env)
-    dialer = sandbox.network.dialer
-    return SetupResult(**vars(finished), reached=frozenset(dialer.reached), private=frozenset(dialer.private))
 
 
 def _delete_all(folder: Path, names: Iterable[str]) -> None:

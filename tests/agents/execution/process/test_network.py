@@ -4,6 +4,7 @@ import base64
 import os
 import shutil
 import sys
+import tomllib
 from dataclasses import replace
 from ipaddress import IPv4Network
 from pathlib import Path
@@ -15,6 +16,7 @@ from agents.execution.process.command import run_command
 from agents.execution.process.environment import expanded
 from agents.execution.process.hosts import Endpoint, is_link_local, is_listed, loopback_ports, may_connect, stands_in
 from agents.execution.process.packages import PackageSettings
+from agents.execution.process.path_tokens import tokens_in
 from agents.execution.process.sandbox import open_sandbox
 from storage.config.sandbox_settings import Service
 from tests.repos import write_files
@@ -102,6 +104,36 @@ def test_a_login_for_a_registry_does_not_open_the_rest_of_its_host(monkeypatch):
     assert opened(replace(settings, whole_hosts=True), "forge.invalid", others) == others[:1]
     accounts = ["/api/npm/auth", "/a/api/npm/all/auth/acme", "/a/api/security/apiKey", "/api/v4/projects"]
     assert opened(settings, "store.invalid", [*accounts, "/@acme%2fauth"]) == ["/@acme%2fauth"]
+
+
+def test_a_random_part_of_an_address_is_taken_for_a_token_and_a_name_is_not():
+    uuid, tokens = (
+        "3f2b8c1e-9d4a-4e7b-8c21-5a6f0d9e1b34",
+        ["Xk3fPq9LmZ2aTb7w", "1a2B3-xYzQwErTyUiOpAsDf", "9f86d081884c7d65"],
+    )
+    assert tokens_in(" ".join(f"https://pip.invalid/{token}/acme/" for token in tokens)) == set(tokens)
+    assert tokens_in(f"https://pip.invalid/auth/{uuid}/") == tokens_in(f"https://pip.invalid/?key={uuid}") == {uuid}
+    names = ("api/v4/projects/123456789012", "whl/cu121-py310-x86", "MyCompanyRepository", f"{uuid}/_packaging/feed")
+    assert not tokens_in(" ".join(f"https://a1b2c3d4e5f6g7.invalid/{name}/simple" for name in names))
+
+
+def test_unmerged_code_gets_the_mirrors_of_maven_cargo_and_yarn_without_their_logins(monkeypatch):
+    monkeypatch.setenv("PASSWORD", "top-secret")
+    maven = """<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
+        <servers><server><id>office</id><username>me</username><password>${env.PASSWORD}</password></server></servers>
+        <mirrors><mirror><id>office</id><mirrorOf>*</mirrorOf><url>https://maven.invalid/all</url></mirror></mirrors>
+        <profiles><profile><id>a</id><properties><id>top-secret</id></properties></profile></profiles></settings>"""
+    cargo = '[source.office]\nregistry = "sparse+https://cargo.invalid/"\n[registries.a]\ntoken = "top-secret"'
+    yarn = "npmAuthToken: top-secret\nnpmScopes: {acme: {npmRegistryServer: 'https://me:top-secret@yarn.invalid'}}"
+    write_files(Path.home(), {".m2/settings.xml": maven, ".cargo/config.toml": cargo, ".yarnrc.yml": yarn})
+    settings = PackageSettings.read()
+
+    assert "top-secret" not in str(settings.files) and "<mirrorOf>*</mirrorOf>" in settings.files[".m2/settings.xml"]
+    assert tomllib.loads(settings.files[".cargo/config.toml"])["source"] == tomllib.loads(cargo)["source"]
+    assert {one.host for one in settings.registries} == {"maven.invalid", "cargo.invalid", "yarn.invalid"}
+    assert settings.with_login(b"GET", "https", Endpoint("maven.invalid", 443), "/all/a.jar", []) == [
+        (b"Authorization", b"Basic " + base64.b64encode(b"me:top-secret"))
+    ]
 
 
 @live

@@ -12,7 +12,7 @@ from agents.execution.workspace.rebuilding import without_installers
 from agents.execution.workspace.repository import LARGE_BYTES, Repository
 from agents.execution.workspace.screening import delete_large, note_ignored, screen
 from agents.execution.workspace.setup import prepare
-from agents.execution.workspace.worktree import FileChanges, Worktree
+from agents.execution.workspace.worktree import FileChanges, Worktree, forget_missing
 from storage.errors import KinError
 from tests.repos import commit_files, git, make_repo, write_files
 
@@ -34,6 +34,30 @@ async def ready(tree, command=None, copies=(), pristine=False, **more):
     policy = Policy(tree.path, hidden=(tree.repository.root,))
     log = tree.path.with_name("setup.log")
     return await prepare(tree, policy, command=command, copies=copies, log=log, pristine=pristine, **more)
+
+
+async def test_git_on_a_docker_host_does_not_prune_a_worktree_that_it_cannot_see(root, tree, home):
+    away = tree.path.rename(tree.path.with_name("away"))
+    git(root, "worktree", "prune")
+    away.rename(tree.path)
+    await forget_missing(tree.repository, home.root)
+    assert await tree.tracked()
+
+    shutil.rmtree(tree.path)
+    await forget_missing(tree.repository, home.root)
+    assert len(git(root, "worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.sandbox
+async def test_a_token_in_a_registrys_address_serves_merged_setup_and_is_left_nowhere(tree, home, monkeypatch):
+    token, log, cache = "Xk3fPq9LmZ2aTb7w", home.root / "setup.log", home.root / "cache/shop"
+    monkeypatch.setenv("PIP_INDEX_URL", f"https://pip.invalid/{token}/simple")
+    install = "mkdir -p deps $PIP_CACHE_DIR; echo $PIP_INDEX_URL | tee deps/origin $PIP_CACHE_DIR/page | grep Pq9"
+    for merged in (True, False):
+        policy = Policy(tree.path, cache=cache, merged=merged)
+        finished = await prepare(tree, policy, command=f"{install} #{merged}", copies=(), log=log, pristine=True)
+        assert finished.ok == merged and "kin-withheld" in (tree.path / "deps/origin").read_text()
+        assert not [file for file in (log, *cache.rglob("page")) if token in file.read_text()]
 
 
 async def test_work_is_committed_and_litter_is_not(root, tree):
