@@ -10,6 +10,7 @@ from storage.config.project_settings import ProjectSettings
 from storage.onboarding import onboardings
 from storage.onboarding.environments import EnvironmentRecipe, OutsideAccess
 from storage.onboarding.onboardings import Onboarding, OnboardingStage, ProjectDraft, Purpose
+from storage.projects import learned_hosts
 from storage.runtime import approvals
 from storage.runtime.outbox import OutboxMessage
 
@@ -21,22 +22,28 @@ async def draw_onboarding(ctx: RenderContext, post: OutboxMessage) -> Card:
     name = one.draft.project_id or one.task_id or ""
     if post.collapsed:
         return Card(text(name, " ↓"))
+    reached = await _reached(ctx, one.draft)
     if one.stage is OnboardingStage.ASKED and post.approval_id:
         approval = await approvals.get(ctx.db, post.approval_id)
         question = words.say(approval.prompt)
         if (work := one.draft.work) and work.asked:
             body = paragraphs(bold(question), _access(words, work.asked, work.waiting))
         else:
-            body = paragraphs(bold(question), _draft(words, one)) if approval.detail else text(question)
+            body = paragraphs(bold(question), _draft(words, one), reached) if approval.detail else text(question)
         return Card(body, rows(choice_buttons(words, approval)))
     queued = await onboardings.is_queued(ctx.db, one)
     heading = text(bold(name), " · ", words.t("queued behind other projects…") if queued else _stage(words, one))
     if one.stage is OnboardingStage.ADDED:
-        return Card(paragraphs(heading, _draft(words, one)))
+        return Card(paragraphs(heading, _draft(words, one), reached))
     if one.stage is OnboardingStage.DROPPED:
         return Card(lines(heading, *map(words.say, one.draft.troubles)))
     activity = styled(Style.CODE, await onboardings.activity(ctx.db, one))
     return Card(lines(heading, activity), rows(await operation_buttons(ctx, one)))
+
+
+async def _reached(ctx: RenderContext, draft: ProjectDraft) -> str:
+    hosts = ", ".join(await learned_hosts.of_repository(ctx.db, draft.path)) if draft.purpose is Purpose.ADD else ""
+    return hosts and ctx.words.t("Its setup reached these, so agents and gates may too: {hosts}", hosts=hosts)
 
 
 def _stage(words: Words, one: Onboarding) -> str:

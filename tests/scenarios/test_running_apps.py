@@ -113,10 +113,11 @@ async def test_a_repository_on_trial_gets_the_mirror_but_no_login_file_and_no_lo
     company.model.script("survey", answer(about="Tea"), answer(about="Tea"))
     async with company.db.transaction() as tx:
         wanted = OnboardingRequest(source=str(repo), settings=ProjectSettings(setup="sh setup.sh", gates={"a": ":"}))
+        await learned_hosts.add(tx, repo, ["packages.invalid"])  # A test has no public host to reach.
         await start_onboarding(tx, company.app, LOCAL, outbox.OWNER, wanted)
 
     card = await owner.sees("only once you approve it", button="Approve")
-    assert "gem-secret" not in card.text and not service.requests
+    assert "may too: packages.invalid" in card.text and "gem-secret" not in card.text and not service.requests
     assert mirror.requests == [("GET", "/", "Bearer top-secret", None)]
 
     await owner.tap(card, "Approve")

@@ -141,6 +141,9 @@ class Enclosure:
         """Shows trusted setup the owner's logins. Without mounts, HOME is a new folder with links to what is shown."""
         home, stand_ins = Path.home().resolve(), self.scratch / "home"
         shown = {name: text.encode() for name, text in self.packages.files.items()}
+        if self.has_mounts and shown:  # In a folder that the owner has made readable, the real file stays.
+            readable = self.policy.readable_paths()
+            shown = {name: data for name, data in shown.items() if not any(map((home / name).is_relative_to, readable))}
         if self.policy.trusted:
             shown = {str(file.relative_to(home)): file.read_bytes() for file in login_files()}
         for name, data in shown.items():
@@ -148,7 +151,8 @@ class Enclosure:
             copy.write_bytes(data)
             if self.has_mounts:
                 self.mounts[home / name] = ["--ro-bind", str(copy), str(home / name)]
-                if self.policy.cache and (folder := _IN_CACHE.get(copy.parent.name)):
+                # Other code may have put links in its cache, so nothing is mounted there for it.
+                if self.policy.trusted and self.policy.cache and (folder := _IN_CACHE.get(copy.parent.name)):
                     target = self.policy.cache.resolve() / folder / copy.name
                     self.mounts[target] = ["--ro-bind", str(copy), str(target)]
         if not self.has_mounts:

@@ -19,6 +19,10 @@ _SYSTEM_SECRETS = (
     *("ssl/private", "pki/tls/private", "letsencrypt", "wireguard", "NetworkManager/system-connections"),
 )
 """Where /etc keeps keys and logins. A sandbox that root started could read them all, since root owns them."""
+_DATA_FOLDERS = (
+    *("/home", "/Users", "/root", "/srv", "/mnt", "/media", "/var/www", "/var/backups", "/var/log", "/var/mail"),
+    *("/var/spool", "/var/lib/docker", "/var/lib/postgresql", "/var/lib/mysql", "/var/lib/redis"),
+)
 
 
 class PathAccess(IntEnum):
@@ -31,9 +35,9 @@ class PathAccess(IntEnum):
 
 
 def machine_paths() -> list[Path]:
-    """Where other programs keep their temporary files and sockets."""
-    names = ("/tmp", "/var/tmp", "/run", "/var/run", tempfile.gettempdir())
-    return _real(Path(name) for name in names if Path(name).is_dir())
+    """Where other programs keep their temporary files and sockets, and other people and servers their data."""
+    names = ("/tmp", "/var/tmp", "/run", "/var/run", tempfile.gettempdir(), *_DATA_FOLDERS)
+    return _real(Path(name) for name in names if os.path.isdir(name))  # noqa: PTH112
 
 
 @cache

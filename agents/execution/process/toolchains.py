@@ -51,6 +51,7 @@ def toolchains(covered: Sequence[Path], private: Sequence[Path], commands: Seque
 
 def _candidates(homes: list[Path], commands: Sequence[str]) -> Iterator[Path]:
     yield from (home / name for home in homes for name in _KNOWN)
+    yield Path("/home/linuxbrew/.linuxbrew")
     yield from (Path(value) for name in TOOLCHAIN_VARIABLES if (value := os.getenv(name, "")).startswith("/"))
     named = [folder for command in commands for folder in _NAMED_BIN.findall(command)]
     for entry in (Path(folder).expanduser() for folder in (*search_path(), *named)):

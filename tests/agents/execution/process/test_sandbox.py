@@ -118,7 +118,14 @@ async def test_network_settings_pass_without_their_logins(policy, monkeypatch):
 
 def test_file_tools_follow_the_same_policy(policy, tmp_path):
     (policy.folder / "link").symlink_to(tmp_path / "user/.ssh")
-    closed = [*(tmp_path / name for name in SECRETS), "link/id", "../other/file", "/proc/self/environ", "a\0"]
+    closed = [
+        *(tmp_path / name for name in SECRETS),
+        "link/id",
+        "../other/file",
+        "/proc/self/environ",
+        "/var/log/x",
+        "a\0",
+    ]
     assert not [path for path in map(Path, closed) if policy.may_read(path) or policy.may_write(path)]
     for path in map(Path, [".git", "sub/.GIT/config", "/usr/bin/env"]):
         assert policy.may_read(path) and not policy.may_write(path)
