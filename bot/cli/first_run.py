@@ -68,6 +68,7 @@ async def _ask_for_token(settings: Settings, secrets: Secrets) -> tuple[str, str
     if not sys.stdin.isatty():
         raise KinError("Kin has no bot token. Run `kin serve` in a terminal to enter one, or set KIN_TELEGRAM_TOKEN.")
     say("Kin needs a Telegram bot of its own. Send /newbot to @BotFather, and paste the token that it gives you.")
+    say("It is not shown as you paste it. Press Enter afterwards.")
     while True:
         token = getpass("Bot token: ").strip()
         try:

@@ -34,8 +34,8 @@ async def check_project(app: AppContext, project: Project, *, sandboxed: bool) -
         raise KinError("{cause} Bring the branch back, or add the project again.", cause=error.phrase) from None
     if missing := await _missing_programs(workspace, sandboxed):
         raise KinError(
-            "Its setup or gates name {programs}, which they would not find. Install that and put it on Kin's PATH. "
-            "If the sandbox hides it in your home, add its folder to `toolchains` in config.yaml.",
+            "Its setup, gates or services name {programs}, which they would not find. Install that and put it on "
+            "Kin's PATH. If the sandbox hides it in your home, add its folder to `toolchains` in config.yaml.",
             programs=", ".join(missing),
         )
     if project.settings.preview:
@@ -78,7 +78,7 @@ def programs(command: str) -> list[str]:
 
 
 async def _missing_programs(workspace: TaskWorkspace, sandboxed: bool) -> list[str]:
-    """The programs that setup and gates name but cannot find. The sandbox may hide what the owner's shell finds."""
+    """The programs that its commands name but cannot find. The sandbox may hide what the owner's shell finds."""
     named = dict.fromkeys(program for command in workspace.policy.commands for program in programs(command))
     script = f'for name in {shlex.join(named)}; do command -v "$name" >/dev/null || echo "$name"; done'
     with tempfile.TemporaryDirectory() as folder:
