@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import re
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -64,7 +64,6 @@ async def run_merged(
     *,
     seconds: float,
     stdin: str = "",
-    env: Mapping[str, str] = {},
     commit: str | None = None,
     reads: bool = True,
     longest: int = LONGEST_OUTPUT,
@@ -78,7 +77,7 @@ async def run_merged(
     """
     async with _checkout(app, project, commit or await merged_base(app, project), reads) as folder:
         return await run_in(
-            app, project, command, folder, seconds=seconds, stdin=stdin, env=env, longest=longest, on_line=on_line
+            app, project, command, folder, seconds=seconds, stdin=stdin, longest=longest, on_line=on_line
         )
 
 
@@ -90,11 +89,10 @@ async def run_in(
     *,
     seconds: float,
     stdin: str = "",
-    env: Mapping[str, str] = {},
     longest: int = LONGEST_OUTPUT,
     on_line: OnLine | None = None,
 ) -> CommandOutput:
-    env, secrets = {"KIN_PROJECT": project.id, **env}, project_secrets.of_project(app.home, project.id)
+    env, secrets = {"KIN_PROJECT": project.id}, project_secrets.of_project(app.home, project.id)
     with tempfile.TemporaryDirectory(dir=app.home.folder("commands")) as scratch:
         log = Path(scratch) / "output"
         ran = await run_trusted(

@@ -44,7 +44,6 @@ class Media:
     name: str | None = None
     size: int = 0
     seconds: int = 0
-    mime: str | None = None
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,6 @@ class _File(Record):
     file_name: str | None = None
     file_size: int = 0
     duration: int = 0
-    mime_type: str | None = None
     width: int = 0
 
 
@@ -284,9 +282,9 @@ def _written(raw: dict[str, Any], *, edited: bool) -> Written | None:
 def _media(message: _Message, raw: dict[str, Any]) -> Media | None:
     if message.photo:
         largest = max(message.photo, key=lambda size: size.width)
-        return Media("photo", largest.file_id, size=largest.file_size, mime="image/jpeg")
+        return Media("photo", largest.file_id, size=largest.file_size)
     for kind in _FILES:
         if kind in raw:
             file = _File.model_validate(raw[kind])
-            return Media(kind, file.file_id, file.file_name, file.file_size, file.duration, file.mime_type)
+            return Media(kind, file.file_id, file.file_name, file.file_size, file.duration)
     return None

@@ -1,14 +1,13 @@
 """Sends, edits and deletes Telegram messages to match one outbox message, recording each step so it can resume."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from aiogram import methods
 from loguru import logger
 
+from agents.runtime.cancellation import finish_within
 from bot.cards.card import File
 from bot.telegram.client import BotClient
 from bot.telegram.failures import TelegramRefused, Uncertain
@@ -88,7 +87,7 @@ class MessageSync:
         while True:
             await self.pacer.spend(request.chat)
             try:
-                return await _finish_if_cancelled(self._send_once(post, request, attempt))
+                return await finish_within(GRACE_SECONDS, self._send_once(post, request, attempt))
             except TelegramRefused as refusal:
                 attempt = _plainer(attempt, refusal)
 
@@ -154,15 +153,3 @@ def _plainer(request: PieceRequest, refusal: TelegramRefused) -> PieceRequest:
         logger.info("Trying a plainer message after: {}", refusal.cause)
         return plainer
     raise refusal
-
-
-async def _finish_if_cancelled(sending: Coroutine[Any, Any, None]) -> None:
-    """Delays cancellation briefly, so that a message in flight when Kin stops is recorded and not sent twice."""
-    task = asyncio.create_task(sending)
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        with suppress(Exception):
-            async with asyncio.timeout(GRACE_SECONDS):
-                await task
-        raise

@@ -47,7 +47,7 @@ def test_files_are_described_and_the_rest_is_named(bot, chat):
     photo = last(bot)
     assert (photo.text, photo.album, bot.files[photo.media.file_id].content) == ("see", "a1", b"pixels")
     chat.send_voice(b"ogg", seconds=7)
-    assert replace(last(bot).media, file_id="") == Media("voice", "", None, 3, 7, "audio/ogg")
+    assert replace(last(bot).media, file_id="") == Media("voice", "", None, 3, 7)
     chat.send_document(b"log", "app.log")
     assert last(bot).media.name == "app.log"
     chat.send_document(b"gif", animation={})
