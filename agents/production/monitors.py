@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +11,7 @@ from agents.deploys import rollbacks
 from agents.production import lifecycle
 from agents.production.log_reader import LogReader
 from agents.production.shell import cleaned
-from agents.production.sites import Look, SiteVisitor, open_session
+from agents.production.sites import Look, SiteVisitor, open_session, wait_for
 from agents.runtime.context import AppContext
 from agents.runtime.workers import Jobs, Worker, keep_running
 from storage.config.project_settings import Monitor
@@ -27,7 +27,7 @@ IsOnline = Callable[[], Awaitable[bool]]
 
 FAILURES, SUCCESSES = 3, 2
 """How many looks in a row open an incident, and how many close it."""
-LONGEST_PAUSE = 20
+SHORTEST_GAP, LONGEST_PAUSE = 0.3, 20
 COMMANDS_AT_ONCE = 4
 
 
@@ -61,30 +61,48 @@ class _Watch:
     name: str
     kind: IncidentKind
     has_passed: bool = False
+    down: bool = False
+    contrary: tuple[float, ...] = ()
+    """When each of the latest looks that contradict `down` began."""
 
     @property
     def key(self) -> str:
         return f"{self.kind}:{self.name}"
 
-    async def run(self, take_look: Callable[[], Awaitable[Look]], seconds: float) -> None:
-        """A change is confirmed by quicker looks, which all fit into one interval."""
+    async def run(self, take_look: Callable[[], Coroutine[None, None, Look]], seconds: float) -> None:
+        """A change is confirmed by quicker looks, which all fit into one interval. They are judged in order."""
         last = await incidents.latest(self.app.db, self.project_id, self.key)
-        down, contrary = bool(last and last.is_open), list[float]()
-        while True:
-            began, look = time.time(), await take_look()
-            failed = look.problem is not None
-            self.has_passed |= not failed
-            if failed and await self._is_excused(look):
-                contrary = []
-            elif failed == down:
-                contrary = []
-                if failed:
-                    await self._fail(look, began)
-            elif len(contrary := [*contrary, began]) >= (SUCCESSES if down else FAILURES):
-                await (self._fail(look, contrary[0]) if failed else self._recover())
-                down, contrary = failed, []
-            pause = min(seconds / FAILURES, LONGEST_PAUSE) if contrary else seconds
-            await asyncio.sleep(min(began + pause - time.time(), pause))
+        self.down, waiting = bool(last and last.is_open), deque[tuple[float, asyncio.Task[Look]]]()
+        # Beside a look that hangs, the next begins early enough for all of them to end within the interval.
+        patience = max(min((seconds - wait_for(seconds)) / FAILURES, LONGEST_PAUSE), SHORTEST_GAP)
+        try:
+            while True:
+                waiting.append((began := time.time(), asyncio.create_task(take_look())))
+                overlaps = self.kind is IncidentKind.OUTAGE and not self.down and len(waiting) < FAILURES
+                while waiting and (await asyncio.wait([waiting[0][1]], timeout=patience if overlaps else None))[0]:
+                    since, looked = waiting.popleft()
+                    await self._judge(looked.result(), since)
+                if not waiting:
+                    pause = min(seconds / FAILURES, LONGEST_PAUSE) if self.contrary else seconds
+                    await asyncio.sleep(min(began + pause - time.time(), pause))
+        finally:
+            for _, looking in waiting:
+                looking.cancel()
+
+    async def _judge(self, look: Look, began: float) -> None:
+        failed = look.problem is not None
+        self.has_passed |= not failed
+        if failed and await self._is_excused(look):
+            self.contrary = ()
+        elif failed == self.down:
+            self.contrary = ()
+            if failed:
+                await self._fail(look, began)
+        elif len(contrary := (*self.contrary, began)) < (SUCCESSES if self.down else FAILURES):
+            self.contrary = contrary
+        else:
+            await (self._fail(look, contrary[0]) if failed else self._recover())
+            self.down, self.contrary = failed, ()
 
     async def _is_excused(self, look: Look) -> bool:
         """Whether a failure says nothing of the site: it still waits for its first deploy, or Kin is offline."""

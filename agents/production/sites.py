@@ -89,8 +89,13 @@ class SiteVisitor:
         self._warned_of = date
 
 
+def wait_for(interval: float) -> float:
+    """How many seconds a site has to answer."""
+    return min(max(interval / 4, SHORTEST_WAIT), LONGEST_WAIT)
+
+
 async def look_at(session: aiohttp.ClientSession, monitor: Monitor) -> Look:
-    seconds = min(max(monitor.seconds / 4, SHORTEST_WAIT), LONGEST_WAIT)
+    seconds = wait_for(monitor.seconds)
     follows = (monitor.status or HTTPStatus.OK) // 100 != 3
     timeout = aiohttp.ClientTimeout(total=seconds)
     try:

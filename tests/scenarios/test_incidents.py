@@ -6,11 +6,13 @@ import json
 import sys
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from agents.deploys.events import TaskDeployed
-from agents.production import lifecycle, sites, webhook
+from agents.production import lifecycle, monitors, sites, webhook
+from agents.production.sites import Look
 from bot.demo import shop
 from bot.demo.model import tool
 from bot.telegram import reachability
@@ -146,6 +148,24 @@ async def test_a_blip_and_kins_own_loss_of_network_are_no_outage(company, monkey
         await until(lambda: "site has recovered" in card.text)
         await company.set("monitors.site", None)
     assert card.buttons == [] and len(await incidents.newest(company.db, None, 9)) == 1
+
+
+async def test_the_looks_that_confirm_a_hang_do_not_wait_for_each_other(db, monkeypatch):
+    monkeypatch.setattr(monitors, "SHORTEST_GAP", 0)
+    together, reported = asyncio.Barrier(monitors.FAILURES), asyncio.Event()
+
+    async def hangs():
+        await together.wait()
+        return Look(verbatim("No answer"))
+
+    async def fail(self, look, since):
+        reported.set()
+
+    monkeypatch.setattr(monitors._Watch, "_fail", fail)
+    watch = monitors._Watch(SimpleNamespace(db=db), None, "shop", "site", incidents.IncidentKind.OUTAGE)
+    running = asyncio.create_task(watch.run(hangs, 1))
+    await until(reported.is_set)
+    running.cancel()
 
 
 async def test_kin_rolls_back_by_itself_only_where_that_is_switched_on(company):
