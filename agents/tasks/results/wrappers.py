@@ -19,6 +19,10 @@ _OPAQUE = re.compile(
     r"|\bpnpm\b.* (-r|--recursive|-F|--filter)\b|\bworkspaces (run|foreach)\b"
 )
 """These run further commands that Kin does not read, or stop at the first package that fails."""
+_RUNNER = re.compile(
+    rf"{_VARIABLES}(?:.*\brun +)?(?:\S*(?:python[\d.]*|node) +(?:-\w +)*)?(\S+\.(?:py|[cm]?js))(?: .*)?"
+)
+_STARTS_PROGRAMS = re.compile(r"\b(subprocess|os\.(system|spawn|exec)\w*|child_process|execa|shelljs)\b")
 _INERT = re.compile(r"(#|echo\b|set\b|$)")
 
 
@@ -44,6 +48,8 @@ def _expanded(command: str, folder: Path | None, depth: int) -> list[str] | None
     if (script := _SCRIPT.fullmatch(command)) and not _PROGRAM.search(name := script[1] or script[2]):
         return commands_in(text, folder, depth) if (text := _text(folder, name)) else None
     if re.search(r"\b(npm|pnpm|yarn|bun)\b", command) and '"posttest' in _text(folder, "package.json"):
+        return None
+    if (runner := _RUNNER.fullmatch(command)) and _STARTS_PROGRAMS.search(_text(folder, runner[1])):
         return None
     return None if _OPAQUE.search(command) else [command]
 

@@ -97,11 +97,13 @@ nested:
         *((one, True) for one in ("make test", "make all", "./last.sh", "./manage.py test", ".venv/bin/pytest")),
         *((one, False) for one in ("make check", "make test lint", "make vague", "make nested", "make -C api test")),
         *((one, False) for one in ("bash first.sh", "./loop.sh", "./missing", "cd api && make test", "tox -e test")),
+        *((one, False) for one in ("python check.py", "uv run ./check.py -q")),
+        ("pytest check.py", True),
     ],
 )
 def test_a_makefile_or_script_excuses_known_failures_only_if_its_tests_come_last(tmp_path, command, complete):
     scripts = {"first.sh": "set -e\npytest\nmypy\n", "last.sh": "# Lint; test\nmypy\npytest\n", "loop.sh": "./loop.sh"}
-    write_files(tmp_path, {"Makefile": MAKEFILE, **scripts})
+    write_files(tmp_path, {"Makefile": MAKEFILE, "check.py": "import subprocess", **scripts})
     assert read_results(command, output("pytest"), tmp_path.resolve()).complete is complete
 
 
