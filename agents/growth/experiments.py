@@ -26,6 +26,7 @@ from storage.projects import projects
 from storage.projects.projects import Project
 from storage.runtime import outbox
 from storage.runtime.outbox import OWNER, Address
+from storage.tasks import wording
 from storage.tasks.tasks import NewTask
 
 
@@ -115,9 +116,8 @@ async def keep(tx: Tx, actor: Person, experiment: Experiment, variant: Variant, 
     name, kept, other = experiment.name, variant.upper(), "B" if variant == "a" else "A"
     new = NewTask(
         project_id=experiment.project_id,
-        title=f"End the experiment {name}: keep {kept}, remove {other}",
-        brief=f"The A/B experiment {name} is over. Give everyone variant {kept}. Remove variant {other}, the split or"
-        " flag, and the code that only counted for this experiment. Delete no stored data.",
+        title=wording.filled(wording.END_EXPERIMENT, name=name, kept=kept, other=other),
+        brief=wording.filled(wording.END_EXPERIMENT_BRIEF, name=name, kept=kept, other=other),
         address=address,
         route="refactor",
     )

@@ -1,15 +1,18 @@
 """An action that words alone may not take: a card shows exactly what it would do, and a tap does it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from agents.execution.team.briefing import material
-from agents.intake.actions import AnyAction
+from agents.intake.actions import AnyAction, intake_actions
+from agents.intake.reach import reachable
 from agents.projects.settings import shown
 from agents.runtime.approvals import APPROVE, DISCARD, ask, decider
+from agents.runtime.arguments import choices
+from agents.runtime.bindings import Binding
 from agents.runtime.calls import Call, IntakeRequest
 from agents.runtime.context import AppContext
 from agents.runtime.rights import Right, may, require
@@ -74,6 +77,16 @@ async def carry_out(app: AppContext, actions: Mapping[str, AnyAction], tx: Tx, a
     for task in await tasks.these(tx, await messages.tasks_touched(tx, before)) if held.untrusted else ():
         if task.created_at >= (approval.decided_at or 0) and not task.source.untrusted:
             await tasks.change(tx, task.id, source=Source.CLIENT)
+
+
+def card_words(fixed: Collection[str]) -> set[str]:
+    """Every field that a card may name, and the values of the `fixed` ones, for translators."""
+    own = (action.shape for action in intake_actions().values() if action.kind not in ("run", "show"))
+    fields = [(name, one.annotation) for shape in own for name, one in shape.model_fields.items() if name != "kind"]
+    for found in reachable().values():
+        if found.can_run and not found.only_shows:
+            fields += [(one.name, one.spelt_out().type) for one in found.operation.parameters(Binding(""))]
+    return {str(word) for name, kind in fields for word in (name, *(choices(kind) if name in fixed else ()))}
 
 
 def _marked(action: dict[str, Any]) -> dict[str, Any]:

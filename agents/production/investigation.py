@@ -20,7 +20,7 @@ from storage.projects import projects
 from storage.projects.projects import Project
 from storage.runtime import outbox
 from storage.runtime.waits import Reason
-from storage.tasks import steps, tasks
+from storage.tasks import steps, tasks, wording
 from storage.tasks.tasks import ENDED, NewTask, Priority, Source
 
 ROUTE = "hotfix"
@@ -69,13 +69,16 @@ async def investigate(tx: Tx, actor: Person, project: Project, incident: Inciden
     Only its material has the incident's own text.
     """
     live = await deploys.live(tx, project.id)
-    deployed = f" Commit {live.revision[:12]} is live, and replaced {live.previous[:12] or 'nothing'}." if live else ""
-    earlier = f" {incident.task_id} looked into it before." if incident.task_id else ""
+    facts = (
+        wording.filled(wording.INCIDENT, number=incident.id),
+        wording.filled(wording.INCIDENT_COMMIT, commit=live.revision[:12]) if live else "",
+        wording.filled(wording.INCIDENT_PREVIOUS, commit=live.previous[:12]) if live and live.previous else "",
+        wording.filled(wording.INCIDENT_EARLIER, task=incident.task_id) if incident.task_id else "",
+    )
     new = NewTask(
         project_id=project.id,
         title=str(_TITLES.get(incident.kind, _TROUBLE)),
-        brief=f"Incident {incident.id}: {incident.kind} in production. "
-        f"Find the cause in the report below, and fix it.{deployed}{earlier}",
+        brief="\n".join(filter(None, facts)),
         material=f"{incident.title}\nSeen {incident.count} times.\n{incident.excerpt}".strip(),
         source=Source.ALERT,
         priority=Priority.URGENT,

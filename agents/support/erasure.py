@@ -14,7 +14,7 @@ from storage.config.home import Home
 from storage.db import Database, Reader, Tx, state
 from storage.support import conversations, erasure, tickets
 from storage.support.conversations import ConversationState
-from storage.tasks import tasks
+from storage.tasks import tasks, wording
 from storage.tasks.tasks import Source, Status, Task
 
 CLIENTS, TASKS = "support.erased", "support.erased_tasks"
@@ -78,7 +78,7 @@ async def _erase_from_task(tx: Tx, task: Task) -> None:
 
 async def _retitle(tx: Tx, task: Task) -> None:
     others = await tickets.of_task(tx, task.id)
-    title, brief = (others[0].title, others[0].brief) if others else ("Erased report", "")
+    title, brief = (others[0].title, others[0].brief) if others else (str(wording.ERASED), "")
     await tasks.change(tx, task.id, title=title, brief=brief)
     await erasure.task_text(tx, task.id, title, brief)
     await lifecycle.redraw(tx, task.id)

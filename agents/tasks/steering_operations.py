@@ -20,7 +20,7 @@ from storage.phrases import Phrase, phrase
 from storage.projects import projects
 from storage.runtime import approvals, outbox, waits
 from storage.runtime.waits import Reason
-from storage.tasks import steps, tasks
+from storage.tasks import steps, tasks, wording
 from storage.tasks.steps import StepStatus
 from storage.tasks.tasks import WORKING, NewTask, Priority, Status, Task
 
@@ -189,10 +189,11 @@ async def undo_task(call: Call, task: TaskRef) -> Task:
     """Answers with a new task, which lands a revert commit through the gates with no further approval."""
     if failed := await tasks.revert_of(call.db, task.id):
         await lifecycle.cancel(call.tx, failed)
+    title = wording.REVERT if task.source.untrusted else wording.REVERT_TITLED
     revert = NewTask(
         project_id=task.project_id,
-        title=f"Revert {task.id}" if task.source.untrusted else f"Revert {task.id}: {task.title}",
-        brief=f"Revert commit {task.merged}, and keep everything that was merged after it.",
+        title=wording.filled(title, task=task.id, title=task.title),
+        brief=wording.filled(wording.REVERT_BRIEF, commit=task.merged),
         address=call.address if call.in_chat else task.address,
         priority=Priority.URGENT,
         reverts=task.id,

@@ -3,7 +3,7 @@
 from agents.runtime.rights import seen
 from bot.cards.card import Button, Card, File, Style, bold, lines, paragraphs, rows, styled, text
 from bot.cards.renderer import RenderContext
-from bot.locales.words import Words
+from bot.locales.words import FIXED_FIELDS, Words
 from storage.runtime import approvals
 from storage.runtime.approvals import Approval, ApprovalState
 from storage.runtime.outbox import OutboxMessage
@@ -38,14 +38,22 @@ async def draw_approval(ctx: RenderContext, post: OutboxMessage) -> Card:
         return Card(text(words.say(approval.prompt), " ↓"))
     heading, _, rest = words.say(approval.prompt).partition("\n")
     said = styled(Style.CODE, approval.detail) if approval.kind == STRANGERS_WORDS else approval.detail
+    if approval.kind == "intake_action":
+        said = "\n".join(_field(words, line) for line in approval.detail.split("\n"))
     detail = styled(Style.FOLDED if len(approval.detail) > FOLD_ABOVE else Style.QUOTE, said)
-    detail = styled(Style.BLOCK, approval.detail) if approval.kind in SHELL_TEXT else detail
+    detail = styled(Style.BLOCK, said) if approval.kind in SHELL_TEXT else detail
     buttons = choice_buttons(words, approval)
     width = 1 if any(len(button.label) > 18 for button in buttons) else 2
     body = paragraphs(
         lines(bold(heading) if len(heading) < 120 else heading, rest, detail), decision_line(words, approval)
     )
     return Card(body, rows(buttons, width), await _work_under_review(ctx, approval))
+
+
+def _field(words: Words, line: str) -> str:
+    """A value stays exactly as it will be used, unless it is one of a few fixed words."""
+    name, colon, value = line.partition(": ")
+    return words.field(name) + colon + (words.field(value) if name in FIXED_FIELDS else value)
 
 
 async def _work_under_review(ctx: RenderContext, approval: Approval) -> tuple[File, ...]:

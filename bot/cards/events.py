@@ -129,6 +129,8 @@ VARIES_BY = {"task.steered": "what", "gate.ran": "passed", "project.secret_chang
 def sentence(words: Words, event: Event) -> str:
     """A kind with no sentence of its own is spelt out, with its fields."""
     values = {name: short(shown(value), LONGEST_VALUE) for name, value in event.data.items()}
+    if event.kind == "task.opened" and "title" in values:
+        values["title"] = short(shown(words.own(event.data["title"])), LONGEST_VALUE)
     if "commit" in values:
         values["commit"] = values["commit"][:7]
     kind = event.kind

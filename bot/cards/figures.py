@@ -39,7 +39,7 @@ def quoted(words: str, most: int = 500) -> Text:
 
 def worded(words: Words, task: TaskLine | Task, said: str, most: int) -> Text:
     """A task's title or brief, which a client or an issue's author may have chosen. Kin's own is translated."""
-    said = words.shipped(said)
+    said = words.own(said)
     return quoted(said, most) if task.source.untrusted else text(short(said, most))
 
 

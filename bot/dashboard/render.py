@@ -126,6 +126,7 @@ class HtmlPage:
             "t": words.t,
             "count": words.count,
             "say": words.say,
+            "own": words.own,
             "money": figures.money,
             "short": figures.short,
             "state": partial(figures.state, words),

@@ -12,11 +12,13 @@ from pathlib import Path
 import jinja2
 from jinja2 import nodes
 
-from bot.locales.words import ROLE
+from agents.intake.confirmations import card_words
+from bot.locales.words import FIELD, FIXED_FIELDS, ROLE
 from storage.config.yamlfile import read_yaml
 
 PACKAGES = ("bot", "agents", "storage")
 COMMAND_LINE = ("bot/cli", "bot/demo", "bot/doctor", "bot/service")
+CONFIRMATIONS = Path("agents/intake/confirmations.py")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ def find_uses(root: Path) -> list[TemplateUse]:
         TemplateUse(f"{file.relative_to(root)}:1", ROLE + file.stem)
         for file in sorted((root / "prompts/roles").glob("*.md"))
     )
-    return [use for found in (*(module.uses(errors) for module in modules), *pages, recipes, roles) for use in found]
+    on_cards = sorted(card_words(FIXED_FIELDS)) if CONFIRMATIONS in files else []
+    fields = (TemplateUse(f"{CONFIRMATIONS}:1", FIELD + word) for word in on_cards)
+    in_code = (module.uses(errors) for module in modules)
+    return [use for found in (*in_code, *pages, recipes, roles, fields) for use in found]
 
 
 class _Module:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from storage.phrases import Phrase, phrase
+from storage.tasks.wording import recognised
 
 if TYPE_CHECKING:
     from babel.messages import Message
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 FOLDER = Path(__file__).parent
 ROLE = "role: "
 """What the name of a role follows in a catalogue, since `security` or `legal` may be another text too."""
+FIELD = "field: "
+FIXED_FIELDS = ("do", "action", "priority", "standing")
+"""The fields whose values are words of Kin's own."""
 
 
 class Words:
@@ -31,6 +35,15 @@ class Words:
     def shipped(self, text: str) -> str:
         """Translates text from a data file if Kin ships it. An owner's text is returned unchanged."""
         return text and self._translations.gettext(text)
+
+    def own(self, text: str) -> str:
+        """A task's title or brief, with the lines that Kin itself wrote translated."""
+        lines = ((line, recognised(line)) for line in text.split("\n"))
+        return "\n".join(self.say(known) if known else self.shipped(line) for line, known in lines)
+
+    def field(self, name: str) -> str:
+        """What a card calls an operation's parameter, or one of its fixed values."""
+        return self._translations.gettext(FIELD + name).removeprefix(FIELD)
 
     def role(self, name: str) -> str:
         """What the people of this language call a role that Kin ships. Any other keeps its name."""

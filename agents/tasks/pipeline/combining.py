@@ -9,7 +9,7 @@ from storage.phrases import phrase
 from storage.runtime import approvals
 from storage.runtime.approvals import Approval, Choice, Proposal
 from storage.runtime.outbox import Address
-from storage.tasks import tasks
+from storage.tasks import tasks, wording
 from storage.tasks.tasks import OPEN, NewTask, Priority
 
 KIND = "combine"
@@ -39,7 +39,7 @@ async def offer(tx: Tx, project_id: str, standing: Standing, address: Address) -
         prompt=prompt,
         choices=(COMBINE, NOT_NOW),
         subject=standing.remote,
-        data={"title": f"Merge {standing.followed} into {standing.branch}"},
+        data={"title": wording.filled(wording.COMBINE, followed=standing.followed, branch=standing.branch)},
         address=address,
         project_id=project_id,
     )
@@ -51,7 +51,7 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
         task = NewTask(
             project_id=approval.project_id,
             title=approval.data["title"],
-            brief=f"{approval.data['title']}, as of commit {approval.subject}, and keep the work of both.",
+            brief=wording.filled(wording.COMBINE_BRIEF, merge=approval.data["title"], commit=approval.subject),
             address=approval.address,
             priority=Priority.URGENT,
             combines=approval.subject,

@@ -6,8 +6,10 @@ from bot.demo.model import answer
 from bot.locales.words import words_for
 from tests.clients import open_desk, says
 from tests.company import SHOP_GATES, Held, done, fix_cart, step
+from tests.scenarios.test_colleague import run
 from tests.sites import Site
 from tests.waiting import until
+from tests.web import signed_in
 
 NAMES = r"/.*|cart\.py|\S*[\d_]\S*|\b(Kin|haiku|sonnet|opus|shop|test|pm|git|issue|low|normal|high|urgent)\b"
 
@@ -64,6 +66,12 @@ async def test_the_day_of_a_russian_owner_has_no_english_in_it(company):
     model.script("intake", answer(reply="Чиним.", actions=[]))
     await owner.sees("Чиним.", after=owner.write("Что с сайтом?"))
     assert "the fix for an incident" in model.asked("intake")[-1].text
+
+    page = await (await signed_in(company.db, owner.id)).ok("/tasks/SHOP-4")
+    assert "Поднять сайт" in page and "произошёл инцидент 1" in page and "Bring the site" not in page
+    model.script("intake", answer(reply="", actions=[run("undo_task", task="SHOP-1")]))
+    await owner.tap(await owner.sees("задача: SHOP-1", after=owner.write("Верни как было")), "Одобрить")
+    await owner.sees("Отменить слияние SHOP-1: Исправить итог")
 
     seen = [text for message in (*owner.messages, *client.messages) for text in (message.text, *message.buttons)]
     menu = await until(lambda: company.bot.menus.get("ru"))
