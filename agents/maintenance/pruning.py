@@ -14,6 +14,8 @@ from agents.analyses.worker import forget_transcripts
 from agents.execution.engine.transcripts import forget_session
 from agents.execution.workspace.repository import Repository
 from agents.execution.workspace.worktree import Worktree
+from agents.projects import secrets
+from agents.runtime.approvals import withdraw_older
 from agents.runtime.context import AppContext
 from agents.runtime.features import CURSOR
 from agents.tasks.checkouts import clear_abandoned
@@ -29,8 +31,10 @@ from storage.production import command_runs, incidents
 from storage.projects import projects
 from storage.runtime import outbox
 from storage.schedules import schedules
+from storage.support import desks
 from storage.tasks import tasks
 
+UNTAPPED_SECRETS_DAYS = 1
 INBOX_DAYS = 7
 MOVES_DAYS = 30
 TASK_LOGS_DAYS = 30
@@ -54,6 +58,7 @@ async def prune(app: AppContext) -> None:
         partial(_attachments, app, now - ATTACHMENTS_DAYS * DAY),
         partial(_logs_and_transcripts, app, now - TASK_LOGS_DAYS * DAY),
         partial(_production_output, db, now - PRODUCTION_OUTPUT_DAYS * DAY),
+        partial(_untapped_secrets, app, now - UNTAPPED_SECRETS_DAYS * DAY),
         partial(forget_transcripts, db),
         partial(asyncio.to_thread, _loose_files, home, now),
         partial(clear_abandoned, app, now - CHECKOUTS_DAYS * DAY),
@@ -82,6 +87,14 @@ async def _by_time(
         reached = await pruning.batch_end(db, table, reached, before)
         async with db.transaction() as tx:
             await forget(tx, reached)
+
+
+async def _untapped_secrets(app: AppContext, before: float) -> None:
+    """Values and bots' tokens that were typed in the chat, and whose card nobody answered."""
+    await secrets.expire_offers(app.db, app.home, before)
+    async with app.db.transaction() as tx:
+        for approval in await withdraw_older(tx, desks.OFFER, before):
+            await desks.take_offer(tx, approval.data["offer"])
 
 
 async def _production_output(db: Database, before: float) -> None:

@@ -4,22 +4,23 @@ import re
 from collections.abc import Mapping
 
 from agents.projects.events import SecretChanged
-from agents.runtime.approvals import DISCARD, ask, decider
+from agents.runtime.approvals import DISCARD, ask, decider, withdraw_older
 from agents.runtime.calls import Call
 from agents.runtime.rights import Right, require
 from storage.auth.people import Person
 from storage.config import project_secrets
 from storage.config.home import Home
 from storage.config.secrets import Secrets
-from storage.db import Tx
+from storage.db import Database, Tx
 from storage.phrases import Phrase, phrase, verbatim
 from storage.projects import projects
-from storage.runtime import outbox
+from storage.runtime import approvals, outbox
 from storage.runtime.approvals import Approval, Choice, Proposal
 from storage.runtime.events import publish
 
 APPROVAL = "secret"
 MOST_BUTTONS = 40
+_HELD = "offered:"
 
 
 async def keep(tx: Tx, home: Home, actor: Person, project: str, values: Mapping[str, str]) -> Phrase:
@@ -67,5 +68,15 @@ async def carry_out(home: Home, tx: Tx, approval: Approval) -> None:
             Secrets(home).put(_held(approval) + name, None)
 
 
+async def expire_offers(db: Database, home: Home, before: float) -> None:
+    """Forgets the values whose card nobody has tapped since `before`, and any that a crash left without a card."""
+    async with db.transaction() as tx:
+        for name in Secrets(home).under(_HELD):
+            approval = await approvals.find(tx, int(name.partition(":")[0]))
+            if not approval or approval.kind != APPROVAL or (approval.decided_at or approval.created_at) < before:
+                Secrets(home).put(_HELD + name, None)
+        await withdraw_older(tx, APPROVAL, before)
+
+
 def _held(approval: Approval) -> str:
-    return f"offered:{approval.id}:"
+    return f"{_HELD}{approval.id}:"

@@ -5,10 +5,12 @@ from typing import Any
 
 from agents.runtime.addresses import permitted_address
 from agents.runtime.events import ApprovalAsked, ApprovalDecided, ApprovalEvent, ApprovalWithdrawn
+from agents.runtime.redaction import struck
 from agents.runtime.rights import Right, may, seen
 from storage.auth import people
 from storage.auth.people import Person
 from storage.chat import topics
+from storage.config.home import Home
 from storage.config.secrets import redact
 from storage.config.typed_secrets import STRUCK
 from storage.db import Reader, Tx
@@ -72,11 +74,18 @@ async def open_choice(db: Reader, actor: Person, approval_id: int, key: str) -> 
     raise KinError("{choice} is not one of the choices: {known}.", choice=key, known=known)
 
 
-async def decide(tx: Tx, actor: Person, approval_id: int, key: str, comment: str = "") -> Choice:
-    """Stores the decision, once. The feature that asked carries it out."""
+async def decide(
+    tx: Tx, actor: Person, approval_id: int, key: str, comment: str = "", home: Home | None = None
+) -> Choice:
+    """Stores the decision, once. The feature that asked carries it out. With `home`, the comment is as it was typed."""
     approval, choice = await open_choice(tx, actor, approval_id, key)
-    comment = redact(comment.strip())
-    if choice.verbatim and STRUCK in comment:
+    typed = comment.strip()
+    comment = struck(home, typed) if home and choice.verbatim else redact(typed)
+    if home and choice.seals and comment != typed and STRUCK not in typed:
+        from storage.config.sealing import seal  # Slow to import, and commands that only read load this module.
+
+        await approvals.keep_sealed(tx, approval, seal(home, typed))
+    elif choice.verbatim and STRUCK in comment:
         raise KinError(
             "That holds what looks like a secret, so it was not sent. Write it in the client's conversation."
         )
@@ -111,6 +120,13 @@ async def withdraw(tx: Tx, approval: Approval) -> None:
     await waits.release(tx, approval_id=approval.id)
     await _record(tx, ApprovalWithdrawn, approval)
     await outbox.redraw(tx, approval.card_slot)
+
+
+async def withdraw_older(tx: Tx, kind: str, before: float) -> list[Approval]:
+    old = [one for one in await approvals.pending(tx, kind=kind) if one.created_at < before]
+    for approval in old:
+        await withdraw(tx, approval)
+    return old
 
 
 async def named_approval(db: Reader, person: Person, name: str) -> Approval:

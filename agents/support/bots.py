@@ -1,9 +1,9 @@
-"""Adding and removing a project's client bot."""
+"""Adding a project's client bot."""
 
 from agents.runtime.approvals import ask
 from agents.runtime.rights import Right, require
 from agents.support import connections
-from agents.support.events import ClientBotAdded, ClientBotRemoved
+from agents.support.events import ClientBotAdded
 from storage.auth import people
 from storage.auth.people import Person
 from storage.db import Tx, state
@@ -15,10 +15,9 @@ from storage.runtime.approvals import Approval, Choice, Proposal
 from storage.runtime.events import publish
 from storage.support import channels, desks
 from storage.support.channels import Channel, Medium
-from storage.support.desks import Offer
+from storage.support.desks import OFFER, Offer
 
 OWNER_BOT = "support.owner_bot"
-OFFER = "client_bot"
 CANCEL = Choice(key="cancel", label=phrase("Cancel"))
 
 
@@ -37,16 +36,6 @@ async def add_bot(tx: Tx, actor: Person, project_id: str, bot_id: int, username:
         Channel(project_id=project.id, medium=Medium.TELEGRAM, sealed=sealed, account=str(bot_id), name=f"@{username}"),
     )
     await publish(tx, ClientBotAdded(project_id=project.id, person_id=actor.id, username=username))
-
-
-async def remove_bot(tx: Tx, actor: Person, project_id: str) -> None:
-    """Removes the bot and forgets its token. The desk's settings, conversations and tickets stay."""
-    require(actor, Right.OWN)
-    bot = await channels.of_medium(tx, project_id.strip().lower(), Medium.TELEGRAM)
-    if bot is None:
-        raise KinError("{project} has no client bot.", project=project_id)
-    await connections.disconnect(tx, bot)
-    await publish(tx, ClientBotRemoved(project_id=bot.project_id, person_id=actor.id))
 
 
 async def place(tx: Tx, offer: Offer, username: str, sealed: str) -> None:

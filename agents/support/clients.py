@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from agents.runtime.redaction import struck
 from agents.runtime.rights import Right, require, seen
 from agents.support import delivery, fixes, holding, inbound
 from agents.support.events import ClientAction, ClientManaged
@@ -11,9 +12,10 @@ from agents.tasks.events import WorkStopped
 from agents.tasks.stopping import stopped_by
 from storage.auth.people import Person
 from storage.config.home import Home
+from storage.config.passwords import without_passwords
 from storage.config.sealing import seal
-from storage.config.secrets import Secrets, redact
-from storage.config.typed_secrets import STRUCK, take_secrets
+from storage.config.secrets import redact
+from storage.config.typed_secrets import STRUCK
 from storage.db import Reader, Tx
 from storage.errors import KinError
 from storage.phrases import phrase
@@ -57,12 +59,11 @@ async def ask_if_secret(tx: Tx, home: Home, actor: Person, conversation_id: int,
 
     The exact words are kept encrypted, so that they reach the client and no log, card or model.
     """
-    if (shown := redact(take_secrets(text)[0], Secrets(home).values())) == text:
+    if (shown := struck(home, text)) == text:
         return False
     conversation = await reachable(tx, actor, conversation_id)
     holding.check_answer(conversation, text)
-    doubt = phrase("Part of it looks like a key or a password, and is hidden here. They would get it as you wrote it.")
-    await holding.hold_reply(tx, conversation, shown, doubt, Author.TEAM, by=actor.id, sealed=seal(home, text.strip()))
+    await holding.hold_secret(tx, conversation, shown, seal(home, text.strip()), actor.id)
     return True
 
 
@@ -86,7 +87,7 @@ async def relay(
     """Takes a client's words that a person passed on. With `conversation_id` they continue an earlier conversation."""
     require(actor, Right.WORK, project_id.strip().lower())
     project = await projects.get(tx, project_id)
-    text = redact(text.strip())
+    text = redact(without_passwords(text.strip()))
     if not (text or pictures):
         raise KinError("Give the client's message too.")
     if len(text) > LONGEST_RELAYED:

@@ -1,11 +1,14 @@
 """Connecting and disconnecting a project's channels, whatever their medium."""
 
+from agents.support.events import ClientBotRemoved, MailboxRemoved
+from storage.auth.people import Person
 from storage.db import Reader, Tx
 from storage.errors import KinError
 from storage.phrases import Phrase, phrase
 from storage.runtime import outbox
+from storage.runtime.events import publish
 from storage.support import channels, replies
-from storage.support.channels import Channel
+from storage.support.channels import Channel, Medium
 from storage.support.conversations import Conversation, DeliveryState
 
 DISCONNECTED = phrase("Their channel is disconnected.")
@@ -17,6 +20,19 @@ async def connect(tx: Tx, channel: Channel) -> None:
     if own and own.id != channel.id:
         raise KinError("{project} already has {name}. Remove that one first.", project=own.project_id, name=own.name)
     await channels.save(tx, channel)
+
+
+async def remove(tx: Tx, actor: Person, project_id: str, medium: Medium) -> None:
+    """Forgets the channel's token or password. The desk's settings, conversations and tickets stay."""
+    channel = await channels.of_medium(tx, project_id.strip().lower(), medium)
+    if channel is None and medium.is_chat:
+        raise KinError("{project} has no client bot.", project=project_id)
+    if channel is None:
+        raise KinError("{project} has no mailbox.", project=project_id)
+    await disconnect(tx, channel)
+    removed = ClientBotRemoved if medium.is_chat else MailboxRemoved
+    await publish(tx, removed(project_id=channel.project_id, person_id=actor.id))
+    await outbox.redraw(tx, f"desk:{channel.project_id}")
 
 
 async def disconnect(tx: Tx, channel: Channel) -> None:

@@ -25,6 +25,7 @@ from agents.tasks.events import TaskCancelled, TaskDone, TaskOpened, WorkStopped
 from storage.db import Tx
 from storage.support import channels, conversations, tickets
 from storage.support.conversations import ClientDisposition
+from storage.support.desks import OFFER
 from storage.support.tickets import TicketStage
 
 
@@ -52,7 +53,7 @@ def support_feature(app: AppContext, responder: Responder) -> Feature:
             notices.MATTER: holding.carry_out,
             notices.FIX: fixes.carry_out,
             notices.TICKET: ticketing.carry_out,
-            bots.OFFER: bots.carry_out,
+            OFFER: bots.carry_out,
             editing.EDIT: editing.carry_out,
         },
     )

@@ -100,7 +100,19 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
     if ticket is None or ticket.stage is not TicketStage.HELD or ticket.task_id != approval.task_id:
         return
     conversation = await conversations.get(tx, ticket.conversation_id)
-    if approval.choice == APPROVE.key:
+    if approval.sealed_comment:
+        prompt = holding.with_doubt(phrase("Send this to {client}?", client=conversation.label), holding.HAS_SECRET)
+        own = {"ticket": ticket.id, "author": Author.TEAM, "by": approval.decided_by, "sealed": approval.sealed_comment}
+        await holding.hold(
+            tx, conversation, FIX, prompt, approval.comment, ticket.task_id, shown=True, retry=False, **own
+        )
+        return
+    if approval.choice == APPROVE.key and (sealed := approval.data.get("sealed")):
+        await holding.send_own(
+            tx, conversation, approval.detail, approval.decided_by, None, fixes=ticket.id, sealed=sealed
+        )
+        await _answered(tx, conversation, ticket, approval.detail)
+    elif approval.choice == APPROVE.key:
         await outbound.send(tx, conversation, Author.SUPPORT, approval.detail, approval.decided_by, fixes=ticket.id)
         await _answered(tx, conversation, ticket, approval.detail)
     elif approval.choice == holding.EDIT.key:

@@ -15,9 +15,10 @@ from storage.runtime.outbox import Address
 from storage.support import conversations, shared_rows
 from storage.support.conversations import Author, ClientDisposition, Conversation, ConversationState
 
-EDIT = Choice(key="edit", label=phrase("Edit"), verbatim=True)
-ANSWER = Choice(key="reply", label=phrase("Reply"), verbatim=True)
+EDIT = Choice(key="edit", label=phrase("Edit"), verbatim=True, seals=True)
+ANSWER = Choice(key="reply", label=phrase("Reply"), verbatim=True, seals=True)
 DISMISS = Choice(key="dismiss", label=phrase("Dismiss"))
+HAS_SECRET = phrase("Part of it looks like a key or a password, and is hidden here. They would get it as you wrote it.")
 
 Lapse = Literal["deferred", "waiting", "undelivered"]
 """A reason for a matter that can end without a person: the agents answer after all, or the reply gets through."""
@@ -75,6 +76,11 @@ async def hold_reply(
     await hold(
         tx, conversation, REPLY, prompt, text, None, shown=True, retry=False, author=author, doubted=bool(doubt), **data
     )
+
+
+async def hold_secret(tx: Tx, conversation: Conversation, shown: str, sealed: str, by: int | None) -> None:
+    """Asks before a person's words with a secret go out. Only the client gets the `sealed` ones."""
+    await hold_reply(tx, conversation, shown, HAS_SECRET, Author.TEAM, by=by, sealed=sealed)
 
 
 def with_doubt(prompt: Phrase, doubt: Phrase | None) -> Phrase:
@@ -174,12 +180,15 @@ def check_answer(conversation: Conversation, text: str) -> None:
 async def carry_out(tx: Tx, approval: Approval) -> None:
     conversation = await conversations.find(tx, approval.data["conversation"])
     if conversation is None or conversation.standing is ConversationState.BLOCKED:
-        return
+        return None
     by, at = approval.decided_by, await chat_of(tx, approval.decided_by)
     if approval.choice == RETRY.key:
         await _give_back(tx, conversation)
     elif approval.kind == MATTER:
         await _leave_to_person(tx, conversation, approval)
+    if approval.sealed_comment:
+        await _redraw_ticket(tx, approval)
+        return await hold_secret(tx, conversation, approval.comment, approval.sealed_comment, by)
     if approval.choice == APPROVE.key and approval.data["author"] == Author.SUPPORT:
         await outbound.send(tx, conversation, Author.SUPPORT, approval.detail, by)
     elif approval.choice == APPROVE.key:
@@ -189,7 +198,7 @@ async def carry_out(tx: Tx, approval: Approval) -> None:
     elif approval.choice == EDIT.key:
         await send_own(tx, conversation, approval.comment, by, at)
     await _redraw_ticket(tx, approval)
-    await show_remaining(tx, conversation)
+    return await show_remaining(tx, conversation)
 
 
 async def show_remaining(tx: Tx, conversation: Conversation) -> None:

@@ -8,6 +8,7 @@ from agents.support import delivery, files, holding, leaks, lines, notices, outb
 from agents.support.events import ClientWrote
 from agents.support.files import Kept
 from agents.support.languages import language_of
+from storage.config.passwords import without_passwords
 from storage.config.secrets import redact
 from storage.db import Tx
 from storage.durations import DAY, HOUR
@@ -82,7 +83,8 @@ async def receive(tx: Tx, channel: Channel, incoming: Incoming) -> None:
         return
     conversation = await _conversation(tx, channel, incoming)
     await delivery.resume(tx, conversation)
-    incoming = replace(incoming, text=redact(incoming.text.strip()), quote=redact(incoming.quote)[:LONGEST_QUOTE])
+    text, quote = (redact(without_passwords(one)) for one in (incoming.text.strip(), incoming.quote))
+    incoming = replace(incoming, text=text, quote=quote[:LONGEST_QUOTE])
     if incoming.edited and (earlier := await conversations.written_as(tx, conversation.id, incoming.origin or "")):
         if incoming.text in ("", earlier.text):
             return

@@ -1,4 +1,4 @@
-"""Adding and removing a project's mailbox."""
+"""Adding a project's mailbox."""
 
 import time
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 from agents.runtime.calls import Call
 from agents.runtime.rights import Right, require
 from agents.support import connections
-from agents.support.events import MailboxAdded, MailboxRemoved
+from agents.support.events import MailboxAdded
 from agents.support.mail_addresses import plain_address, server_of
 from storage.auth.people import Person
 from storage.config.sealing import seal
@@ -129,12 +129,3 @@ async def add_mailbox(tx: Tx, actor: Person, mailbox: Channel, end: MailCursor, 
         place = MailCursor.model_validate(await channels.cursor(tx, mailbox.id))
         await channels.advance(tx, mailbox.id, place.model_copy(update={"uid": 0}))
     await publish(tx, MailboxAdded(project_id=mailbox.project_id, person_id=actor.id, address=mailbox.account))
-
-
-async def remove_mailbox(tx: Tx, actor: Person, project_id: str) -> None:
-    require(actor, Right.OWN)
-    mailbox = await channels.of_medium(tx, project_id.strip().lower(), Medium.EMAIL)
-    if mailbox is None:
-        raise KinError("{project} has no mailbox.", project=project_id)
-    await connections.disconnect(tx, mailbox)
-    await publish(tx, MailboxRemoved(project_id=mailbox.project_id, person_id=actor.id))

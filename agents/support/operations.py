@@ -10,11 +10,12 @@ from agents.runtime.calls import Call
 from agents.runtime.operations import operation
 from agents.runtime.parameters import Id, InProject, Limit, NonEmpty, Offset
 from agents.runtime.rights import Right
-from agents.support import bots, clients, combined, delivery, editing, mailboxes, notices, ticketing, views
+from agents.support import clients, combined, connections, delivery, editing, mailboxes, notices, ticketing, views
 from storage.errors import KinError
 from storage.phrases import Phrase, phrase
 from storage.projects import projects
 from storage.runtime import outbox
+from storage.support.channels import Medium
 from storage.support.conversations import ConversationState
 from storage.support.tickets import TicketStage
 
@@ -133,8 +134,7 @@ async def list_client_bots(call: Call) -> list[views.DeskView]:
 @operation(phrase("Disconnect a client bot and forget its token"), Right.OWN, cli="client-bot remove PROJECT")
 async def remove_client_bot(call: Call, project: str) -> Phrase:
     """Conversations and settings stay."""
-    await bots.remove_bot(call.tx, call.person, project)
-    await outbox.redraw(call.tx, f"desk:{project.lower()}")
+    await connections.remove(call.tx, call.person, project, Medium.TELEGRAM)
     return phrase("The bot is disconnected, and its token is forgotten.")
 
 
@@ -159,8 +159,7 @@ async def connect_mailbox(
 @operation(phrase("Disconnect a mailbox and forget its password"), Right.OWN, cli="mailbox remove PROJECT")
 async def remove_mailbox(call: Call, project: str) -> Phrase:
     """Conversations and settings stay."""
-    await mailboxes.remove_mailbox(call.tx, call.person, project)
-    await outbox.redraw(call.tx, f"desk:{project.lower()}")
+    await connections.remove(call.tx, call.person, project, Medium.EMAIL)
     return phrase("The mailbox is disconnected, and its password is forgotten.")
 
 

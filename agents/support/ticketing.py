@@ -34,6 +34,7 @@ ANSWER_ALL = Choice(
     label=phrase("Reply"),
     asks=phrase("Write the reply. Everyone who reported this gets it word for word."),
     verbatim=True,
+    seals=True,
 )
 
 
@@ -186,7 +187,11 @@ async def _answer_reporters(tx: Tx, task: Task, approval: Approval) -> None:
     to = await chat_of(tx, approval.decided_by)
     for number, ticket in enumerate(await tickets.of_task(tx, task.id)):
         conversation = await conversations.get(tx, ticket.conversation_id)
-        if conversation.standing is not ConversationState.BLOCKED:
-            await holding.drop_reply_about(tx, conversation, task.id)
+        if conversation.standing is ConversationState.BLOCKED:
+            continue
+        await holding.drop_reply_about(tx, conversation, task.id)
+        if approval.sealed_comment:
+            await holding.hold_secret(tx, conversation, approval.comment, approval.sealed_comment, approval.decided_by)
+        else:
             await holding.send_own(tx, conversation, approval.comment, approval.decided_by, None if number else to)
     await notices.show(tx, await _ask(tx, task), task.address, ring=False)

@@ -55,7 +55,7 @@ async def list_approvals(call: Call, after: int = 0, limit: Limit = 10**9, offse
 )
 async def decide_approval(call: Call, approval: Id, choice: Name, comment: Comment = "") -> Choice:
     """An approval is decided once. A second try, or one that is out of date, gets 409."""
-    return await approvals.decide(call.tx, call.person, approval, choice, comment)
+    return await approvals.decide(call.tx, call.person, approval, choice, comment, call.app.home)
 
 
 @operation(
@@ -71,7 +71,8 @@ async def approve(
     comment: Comment = "",
 ) -> Phrase:
     approval = await approvals.named_approval(call.db, call.person, id)
-    made = await approvals.decide(call.tx, call.person, approval.id, choice or approvals.plain_yes(approval), comment)
+    key = choice or approvals.plain_yes(approval)
+    made = await approvals.decide(call.tx, call.person, approval.id, key, comment, call.app.home)
     said = verbatim(f"{approval.task_id or approval.kind}: {made.label}.")
     if call.app.home.is_claimed():
         return said

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bot.mail.imap import BATCH, Inbox, Listed
 from bot.mail.isolated import read_isolated
 from bot.mail.reading import Bounce, MailFile, MailHeader, read_bounce, read_header
 from storage.config.home import Home
+from storage.config.sealing import unseal
 from storage.config.secrets import redact
 from storage.db import Database, Tx
 from storage.durations import DAY
@@ -30,6 +32,13 @@ LARGEST_MAIL = 25 * 2**20
 def spool_of(home: Home, channel: Channel) -> Path:
     """Where attachments wait between the reading of their mail and their fetching."""
     return home.root / "clients" / f"spool-{hashlib.blake2b(channel.id.encode(), digest_size=6).hexdigest()}"
+
+
+async def delete_unused_spools(db: Database, home: Home) -> None:
+    """Those of removed mailboxes. The folders are listed first, so that a new mailbox's is never among them."""
+    found = set((home.root / "clients").glob("spool-*"))
+    for folder in found - {spool_of(home, one) for one in await channels.every(db)}:
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -78,8 +87,8 @@ class MailReader:
 
     async def _understand(self, raw: bytes, listed: Listed) -> Incoming | Bounce | Phrase | None:
         """A phrase is what the owner is told of a mail that Kin does not take."""
-        header = await asyncio.to_thread(read_header, raw)
-        if header.automatic or header.sender == self.channel.account:
+        header = await asyncio.to_thread(read_header, raw, self.channel.account)
+        if header.automatic:
             if header.is_report:
                 return await asyncio.to_thread(read_bounce, raw)
             notice = phrase(
@@ -119,9 +128,9 @@ class MailReader:
         return client.id if client and client.peer == header.sender else None
 
     async def _said_in(self, conversation_id: int | None) -> str:
-        """Nothing if a reply held a secret, which the record lacks and the history would bring back."""
+        """With any secret that a reply held, so that the quoted history does not bring it back as news."""
         said = await conversations.messages(self.db, conversation_id, -1) if conversation_id else []
-        return "" if any(one.sealed for one in said) else "\n".join(one.text for one in said)
+        return "\n".join(unseal(self.home, one.sealed) if one.sealed else one.text for one in said)
 
     def _spool(self, listed: Listed, attached: list[MailFile]) -> tuple[IncomingFile, ...]:
         folder, enclosures = spool_of(self.home, self.channel), []

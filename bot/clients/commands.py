@@ -2,10 +2,11 @@
 
 import re
 
+from agents.runtime.approvals import decide
 from agents.runtime.arguments import first_word, number
 from agents.runtime.calls import Call
 from agents.runtime.rights import Right, may
-from agents.support import clients, erasure, notices
+from agents.support import clients, erasure
 from agents.support.learning_operations import learn_product, publish_folder, unpublish_folder
 from agents.support.mailboxes import how_to_add_mailbox
 from agents.support.operations import edit_client_bot, remove_client_bot, remove_mailbox
@@ -119,22 +120,30 @@ async def answer_with_secret(call: Call, post: OutboxMessage | None, words: str)
     """Words for a client are never altered. If they seem to hold a secret, their writer is asked first."""
     if command := _REPLY_COMMAND.fullmatch(words.strip()):
         client_id, words = _number(command[1]), command[2]
-    elif words.startswith("/") or not (client_id := await _addressee(call, post)):
+    elif words.startswith("/"):
         return False
+    elif post and REPLIES.get(post.kind) in (reply_to_conversation, reply_to_prompt):
+        client_id = int(post.args["conversation"])
+    else:
+        return await _comment_with_secret(call, post, words)
     await pending_comments.forget(call.tx, call.person, call.address)
     return await clients.ask_if_secret(call.tx, call.app.home, call.person, client_id, words)
 
 
-async def _addressee(call: Call, post: OutboxMessage | None) -> int:
-    """The client whom a message answers, as a reply to a card or after a tap on Reply or Edit. 0 if none."""
-    if post and REPLIES.get(post.kind) in (reply_to_conversation, reply_to_prompt):
-        return int(post.args["conversation"])
+async def _comment_with_secret(call: Call, post: OutboxMessage | None, words: str) -> bool:
+    """Takes the words that were asked for after a tap on Reply or Edit. False if they are for anything else."""
     tapped = None if post else await pending_comments.peek(call.tx, call.person, call.address)
-    if asked := tapped.approval_id if tapped else post and post.approval_id:
-        approval = await approvals.get(call.tx, asked)
-        if approval.kind in (notices.REPLY, notices.MATTER):
-            return int(approval.data["conversation"])
-    return 0
+    if tapped:
+        asked, key = tapped.approval_id, tapped.choice
+    elif post and post.approval_id and "choice" in post.args:
+        asked, key = post.approval_id, post.args["choice"]
+    else:
+        return False
+    if not ((choice := (await approvals.get(call.tx, asked)).option(key)) and choice.seals):
+        return False
+    await pending_comments.forget(call.tx, call.person, call.address)
+    await decide(call.tx, call.person, asked, key, words, call.app.home)
+    return True
 
 
 def _number(word: str) -> int:

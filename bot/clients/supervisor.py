@@ -10,6 +10,7 @@ from agents.runtime.context import AppContext
 from agents.runtime.workers import Jobs, Worker, keep_running, keep_up
 from agents.support import bots, connections
 from bot.chat import voice
+from bot.clients.arriving_mail import delete_unused_spools
 from bot.clients.fetching import FileFetcher
 from bot.clients.mailbox import open_mailbox
 from bot.clients.offers import check_mailboxes, check_offers
@@ -48,6 +49,7 @@ class ChannelSupervisor:
             group.create_task(keep_up(self._db, partial(self._bots.read_updates, group)))
             group.create_task(keep_up(self._db, partial(check_offers, self._app, self._owner_telegram)))
             group.create_task(keep_up(self._db, partial(check_mailboxes, self._app)))
+            group.create_task(keep_up(self._db, partial(delete_unused_spools, self._db, self._app.home)))
 
     async def _channels(self, running: frozenset[object]) -> dict[tuple[str, str], Worker]:
         return {(one.id, one.sealed): partial(self._serve, one) for one in await channels.every(self._db)}

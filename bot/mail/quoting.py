@@ -7,6 +7,7 @@ from mailparser_reply import EmailReplyParser
 QUOTED_HTML = (
     "//blockquote[@type='cite' or contains(@class, 'gmail_quote') or not(following::text()[normalize-space()])]"
 )
+SHORT_LINE = 8
 _LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pl")
 # The library knows no Russian.
 _RUSSIAN_ATTRIBUTION = re.compile(r"^.{0,200}\d.{0,200}(?:пишет|писал\(а\)|писала?|@[\w.-]+>)\s?:[ ]*$", re.MULTILINE)
@@ -19,7 +20,9 @@ def typed_into_history(text: str, known: str) -> str:
     """The lines of Outlook's history that are not in `known`. It lets people type there, and marks nothing."""
     said, history = _words(known), _OUTLOOK_HEADER.split(text)[1:]
     lines = (line for part in history for line in part.splitlines() if not line.startswith((">", "--")))
-    return "\n".join(line for line in lines if _words(line).strip() and _words(line) not in said)
+    new = (line for line in lines if _words(line).strip() and _words(line) not in said)
+    unbroken = "".join(known.split())  # A long link may come back broken across lines.
+    return "\n".join(line for line in new if len(line) < SHORT_LINE or "".join(line.split()) not in unbroken)
 
 
 def _words(text: str) -> str:

@@ -35,7 +35,7 @@ _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "
 @dataclass(frozen=True)
 class MailHeader:
     sender: str | None
-    """None unless From holds exactly one plain address."""
+    """The From address, or the Reply-To of a contact form's mail. None unless that is exactly one plain address."""
     name: str
     subject: str
     message_id: str | None
@@ -44,7 +44,7 @@ class MailHeader:
     automatic: bool
     is_report: bool
     on_behalf_of: str | None
-    """A Reply-To at another domain, as a contact form sets it. None for a mailing list."""
+    """A Reply-To at another domain. None for a mailing list."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,16 @@ def fingerprint(header: bytes, size: int) -> str:
     return hashlib.blake2b(ascii([*identity, 0 if identity[0] else size]).encode(), digest_size=16).hexdigest()
 
 
-def read_header(raw: bytes) -> MailHeader:
+def read_header(raw: bytes, mailbox: str = "") -> MailHeader:
+    """`mailbox` is the address that Kin reads. Mail from it, like a robot's, is never answered."""
     mail = BytesHeaderParser().parsebytes(raw[:HEADER_BYTES])
-    (name, sender), (_, reply_to) = _party(mail, "from"), _party(mail, "reply-to")
-    elsewhere = (reply_to or "").partition("@")[2] != (sender or "").partition("@")[2]
+    (name, sender), (visitor, reply_to) = _party(mail, "from"), _party(mail, "reply-to")
+    elsewhere = _domain(reply_to) != _domain(sender)
     is_report = mail.get_content_type() == "multipart/report" or bool(_DAEMON.match(sender or ""))
+    # A form sends from the mailbox itself, its domain or a no-reply address, and names its visitor in Reply-To.
+    may_be_form = _NO_REPLY.match(sender or "") or _domain(sender) == _domain(mailbox)
+    if sender and reply_to and not is_report and (sender == mailbox or (elsewhere and may_be_form)):
+        name, sender = visitor, reply_to
     own_id = _ID.search(_raw(mail, "message-id"))
     return MailHeader(
         sender=sender,
@@ -79,7 +84,7 @@ def read_header(raw: bytes) -> MailHeader:
         subject=_words(_raw(mail, "subject"))[:200],
         message_id=own_id[0] if own_id else None,
         answers=tuple(re.findall(OWN_ID, f"{mail.get('references')} {mail.get('in-reply-to')}")[-50:]),
-        automatic=is_report or _is_automatic(mail, sender or ""),
+        automatic=is_report or sender == mailbox or _is_automatic(mail, sender or ""),
         is_report=is_report,
         on_behalf_of=reply_to if elsewhere and not any(one in mail for one in _ROBOT_HEADERS) else None,
     )
@@ -117,6 +122,10 @@ def _party(mail: Message, header: str) -> tuple[str, str | None]:
     return _words(found[0][0]) if found else "", plain_address(found[0][1]) if len(found) == 1 else None
 
 
+def _domain(address: str | None) -> str:
+    return (address or "").partition("@")[2]
+
+
 def _is_automatic(mail: Message, sender: str) -> bool:
     return (
         _raw(mail, "auto-submitted").lower().partition(";")[0].strip() not in ("", "no")
@@ -124,7 +133,7 @@ def _is_automatic(mail: Message, sender: str) -> bool:
         or _raw(mail, "x-auto-response-suppress").lower() == "all"
         or _raw(mail, "return-path").replace(" ", "") == "<>"
         or any(name in mail for name in _ROBOT_HEADERS)
-        or bool(_NO_REPLY.match(sender))
+        or bool(_NO_REPLY.match(sender) or _DAEMON.match(sender))
     )
 
 

@@ -5,6 +5,8 @@ import re
 
 from dotenv.parser import parse_stream
 
+from storage.config.passwords import without_passwords
+
 STRUCK = "[secret]"
 COMMAND = re.compile(r"\s*/secrets?(?:@\w+)?\s+", re.IGNORECASE)
 _ARGUMENTS = re.compile(
@@ -43,7 +45,7 @@ def take_secrets(text: str) -> tuple[str, dict[str, str]]:
         found[match["name"].upper()] = value
         return match["name"] + match["sign"] + STRUCK
 
-    return _ASSIGNMENT.sub(strike, text), found
+    return without_passwords(_ASSIGNMENT.sub(strike, text)), found
 
 
 def _env_file(text: str) -> dict[str, str]:

@@ -22,7 +22,9 @@ class Choice(Record):
     by_reply: bool = False
     """A reply to the card makes this choice. Never set on one that approves anything."""
     verbatim: bool = False
-    """The comment is passed on word for word, so one with a secret in it is refused and not redacted."""
+    """The comment is passed on word for word, so a secret in it is never just redacted."""
+    seals: bool = False
+    """A comment with a secret is kept encrypted for a second card to ask about. Otherwise `verbatim` refuses it."""
 
 
 class Proposal(Record):
@@ -62,6 +64,10 @@ class Approval(Proposal):
     def card_slot(self) -> str:
         return self.slot or f"approval:{self.id}"
 
+    @property
+    def sealed_comment(self) -> str | None:
+        return self.data.get("sealed_comment")
+
     def option(self, key: str | None) -> Choice | None:
         return next((choice for choice in self.choices if choice.key == key), None)
 
@@ -70,8 +76,12 @@ async def add(tx: Tx, proposal: Proposal) -> Approval:
     return await get(tx, await tx.insert("approvals", **dict(proposal), created_at=time.time()))
 
 
+async def find(db: Reader, approval_id: int) -> Approval | None:
+    return await db.one(Approval, "SELECT * FROM approvals WHERE id = ?", approval_id)
+
+
 async def get(db: Reader, approval_id: int) -> Approval:
-    if approval := await db.one(Approval, "SELECT * FROM approvals WHERE id = ?", approval_id):
+    if approval := await find(db, approval_id):
         return approval
     raise NotFound("There is no approval {approval}.", approval=approval_id)
 
@@ -84,6 +94,10 @@ async def pending(db: Reader, *, task_id: str | None = None, kind: str | None = 
         task_id,
         kind,
     )
+
+
+async def keep_sealed(tx: Tx, approval: Approval, comment: str) -> None:
+    await tx.update("approvals", approval.id, data=approval.data | {"sealed_comment": comment})
 
 
 async def close(

@@ -46,6 +46,10 @@ class SupportDesk(Strict):
         return "\n".join([self.welcome, *self.faq, *self.facts, *self.issues])
 
 
+OFFER = "client_bot"
+"""The kind of the approval that asks which project an offered bot is for."""
+
+
 class Offer(Record):
     id: int
     person_id: int

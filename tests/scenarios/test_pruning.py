@@ -10,9 +10,11 @@ from agents.integrations.events import IssueWanted
 from agents.maintenance.daily import DAILY_KEPT
 from agents.maintenance.pruning import DAY, prune
 from agents.production.shell import run_merged
+from agents.projects import secrets
 from agents.projects.projects import remove_project
 from agents.runtime.calls import Call
 from agents.schedules.firing import run_now
+from agents.support import bots
 from agents.tasks.steering_operations import cancel_task
 from bot.demo.model import tool
 from storage.auth.people import LOCAL
@@ -20,9 +22,10 @@ from storage.chat import messages
 from storage.chat.messages import NewMessage
 from storage.maintenance import pruning
 from storage.projects import projects
+from storage.runtime import approvals
 from storage.runtime.events import publish
 from storage.runtime.outbox import OWNER
-from storage.support import conversations, tickets
+from storage.support import conversations, desks, tickets
 from storage.support.tickets import ClientReport
 from tests.company import SHOP_GATES, Held, done
 from tests.repos import write_files
@@ -57,6 +60,9 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
         )
         for _ in range(3):
             await run_now(tx, company.app.config.now, LOCAL, "morning-digest")
+        await secrets.offer(Call(company.app, tx, LOCAL), "", {"SMTP_PASSWORD": "hunter2"})
+        await desks.add_offer(tx, person_id=LOCAL.id, bot_id=5, sealed="a token")
+        await bots.place(tx, (await desks.unchecked_offers(tx))[0], "shop_bot", "a token")
     await Worktree(Repository(company.repo), home.root / "worktrees/question-1.look/code").show("main")
 
     def traces():
@@ -66,11 +72,14 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     await prune(company.app)
     assert await kinds(db) == before and len(traces()) >= 2
     assert all(path.exists() for path in (old, *logs, home.root / "worktrees/question-1.look"))
+    assert "hunter2" in home.secrets.read_text() and len(await approvals.pending(db)) == 2
 
     monkeypatch.setattr(time, "time", lambda: clock() + 31 * DAY)
     await prune(company.app)
     assert before - await kinds(db) == {"run.acted"}
     assert not traces() and not await db.value("SELECT count(*) FROM inbox")
+    assert "hunter2" not in home.secrets.read_text() and not await approvals.pending(db)
+    assert not await db.value("SELECT count(*) FROM bot_offers")
 
     assert len(company.git("worktree", "list").splitlines()) == 1 and not any(home.root.glob("worktrees/*"))
 

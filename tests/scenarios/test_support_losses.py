@@ -3,15 +3,19 @@
 import asyncio
 import json
 
-from agents.support import bots, clients, views, waiting
+from agents.support import bots, clients, connections, fixes, views, waiting
 from bot.demo.model import answer, error
 from storage.auth import people
 from storage.auth.people import LOCAL
 from storage.config.sealing import seal
+from storage.runtime import approvals
+from storage.support import tickets
+from storage.support.channels import Medium
 from storage.tasks import tasks
 from tests.clients import PASS, TICKET, heard, open_desk, says
 from tests.company import OWNER_ID, Held
 from tests.waiting import until
+from tests.web import signed_in
 
 PDF = b"%PDF-1.4 a receipt"
 RESET = "https://shop.example/reset?token=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbm5hIn0.c2lnbmF0dXJlLW9mLXRoZS10b2tlbg"
@@ -135,7 +139,7 @@ async def test_a_reply_shows_its_true_state_and_goes_once_it_can(company):
     await until(lambda: "First. ✓" in card.text and "needs you" not in card.text)
 
     async with company.db.transaction() as tx:
-        await bots.remove_bot(tx, LOCAL, "shop")
+        await connections.remove(tx, LOCAL, "shop", Medium.TELEGRAM)
     await until(lambda: not bot.polling)
     for words in ("Second.", "Third."):
         async with company.db.transaction() as tx:
@@ -166,9 +170,27 @@ async def test_an_answer_that_looks_like_a_secret_is_asked_about_and_arrives_una
         assert words not in heard(anna)
         await owner.tap(card, "Approve")
         await anna.sees(words)
-    model.script("support", says("Good."))
-    await anna.sees("Good.", after=anna.write("That worked"))
+    model.script("support", says("Good.", TICKET))
+    await anna.sees("Good.", after=anna.write("That worked, and my password is Tulip-1. But the total is wrong"))
+
+    await owner.tap(await owner.sees("SHOP-1", button="Start"), "Reply")
+    card = await owner.sees("as you wrote it", button="Approve", after=owner.write("Your password is Tulip-72"))
+    assert "Tulip-72" not in heard(anna)
+    await owner.tap(card, "Approve")
+    await anna.sees("Your password is Tulip-72")
+
+    async with company.db.transaction() as tx:
+        await fixes.offer(tx, (await tickets.of_task(tx, "SHOP-1"))[0].model_copy(update={"reply": "It is fixed."}))
+    [fix], dashboard = await approvals.pending(company.db, kind="client_fix"), await signed_in(company.db, owner.id)
+    await dashboard.ok(
+        f"POST /api/approvals/{fix.id}", {"choice": "edit", "comment": "Fixed. The password is Tulip-73"}
+    )
+    card = await owner.sees("Fixed. The password is [secret]", button="Approve")
+    assert "Tulip-73" not in heard(anna)
+    await owner.tap(card, "Approve")
+    await anna.sees("Fixed. The password is Tulip-73")
     stored = (await views.conversation_view(company.db, LOCAL, 1)).model_dump_json()
+    stored += str([tuple(row) for row in await company.db.rows("SELECT * FROM approvals")])
     asked = json.dumps([one.body for one in model.requests])
     assert "[secret]" not in heard(anna) and not any("eyJ" in one or "Tulip" in one for one in (stored, asked))
 

@@ -13,6 +13,7 @@ from storage.tasks import tasks
 from tests.clients import TICKET, heard, open_desk, says
 from tests.company import OWNER_ID, fix_cart, kin, step
 from tests.mail import ADDRESS, PASSWORD, letter, mail_servers
+from tests.repos import write_files
 from tests.waiting import until
 from tests.web import signed_in
 
@@ -117,6 +118,8 @@ async def test_each_mail_is_answered_once_and_robots_strangers_and_bad_days_chan
     post.hang_up_after_data = False
 
     post.deliver(letter("Sent with the form", "noreply@shop.example", Reply_To="ida@client.example"))
+    await post.gets("An answer.", to="ida@client.example")
+    post.deliver(letter("Shared", "noreply@docs.example", Reply_To="ida@b.example", Auto_Submitted="auto-generated"))
     await owner.sees("as from a contact form")
     monkeypatch.setattr(arriving_mail, "LARGEST_MAIL", 1000)
     post.deliver(letter("x " * 1000, "big@client.example"))
@@ -124,7 +127,14 @@ async def test_each_mail_is_answered_once_and_robots_strangers_and_bad_days_chan
     monkeypatch.setattr(outbound, "UNASKED_MAILS_A_DAY", 1)
     post.deliver(letter("A robot that says it is none", "big@client.example"))
     await owner.sees("all the automatic mail", button="Approve")
-    assert len(post.sent) == 5
+    assert len(post.sent) == 6
+
+    await company.stop()
+    spool = arriving_mail.spool_of(company.home, await channels.of_medium(company.db, "shop", channels.Medium.EMAIL))
+    write_files(spool, {"unfetched": "A client's file"})
+    await kin("mailbox", "remove", "shop")
+    await company.start()
+    await until(lambda: not spool.exists())
 
 
 async def test_a_robot_that_answers_every_mail_runs_dry_though_the_server_drops_and_renumbers(

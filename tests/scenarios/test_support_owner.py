@@ -1,17 +1,19 @@
 """What the owner does with client bots and their clients."""
 
 import json
+from functools import partial
 
 import pytest
 
 from agents.evals import scoring
 from agents.intake.actions import intake_actions
 from agents.projects.projects import remove_project
-from agents.support import bots, clients, views
+from agents.support import clients, connections, views
 from bot.demo.model import FINAL, answer, error
 from storage.auth.people import LOCAL, AccessLevel, Person
-from storage.errors import Forbidden
+from storage.errors import NotFound
 from storage.support import channels, conversations, desks, tickets
+from storage.support.channels import Medium
 from storage.tasks import tasks
 from tests.clients import PASS, TICKET, connect, heard, open_desk, says
 from tests.company import Held, kin
@@ -100,7 +102,7 @@ async def test_the_owner_takes_over_blocks_and_erases(company):
 
     viewer = Person(id=5, name="Vic", role=AccessLevel.VIEWER, projects=("blog",))
     assert await views.list_conversations(company.db, viewer) == await views.list_tickets(company.db, viewer) == []
-    with pytest.raises(Forbidden):
+    with pytest.raises(NotFound):
         await views.conversation_view(company.db, viewer, 1)
 
     await owner.sees("Saved", after=owner.write("/client 1 block"))
@@ -226,6 +228,8 @@ async def test_the_owner_hears_whose_reply_went_unsent_with_a_removed_bot(compan
     await owner.sees("Telegram refuses")
     async with company.db.transaction() as tx:
         await clients.answer(tx, LOCAL, 2, "Your refund is on its way.")
-        await (remove_project if with_project else bots.remove_bot)(tx, LOCAL, "shop")
+        await (remove_project if with_project else partial(connections.remove, medium=Medium.TELEGRAM))(
+            tx, LOCAL, "shop"
+        )
     assert (await owner.sees("@shop_help_bot was removed")).text.endswith(": /client 2")
     await owner.sees("Your refund is on its way.", after=owner.write("/client 2"))

@@ -103,6 +103,22 @@ def test_robots_are_known_by_their_headers(header):
 
 
 @pytest.mark.parametrize(
+    ("sender", "reply_to", "answered"),
+    [
+        *((form, "ida@b.example", "ida@b.example") for form in ("noreply@forms.example", "www@shop.example")),
+        ("help@shop.example", "ida@shop.example", "ida@shop.example"),
+        ("anna@a.example", "eve@b.example", "anna@a.example"),
+        ("noreply@bank.example", "care@bank.example", None),
+        *(("noreply@forms.example", one, None) for one in ("help@shop.example", "no-reply@b.example", "a@b.c, d@e.f")),
+        ("mailer-daemon@shop.example", "ida@b.example", None),
+    ],
+)
+def test_only_a_contact_forms_mail_is_answered_at_its_reply_to(sender, reply_to, answered):
+    header = read_header(f"From: {sender}\nReply-To: {reply_to}\n\n".encode(), "help@shop.example")
+    assert (None if header.automatic else header.sender) == answered
+
+
+@pytest.mark.parametrize(
     "line", ["a@a.example, b@b.example", '"a\\"\n RCPT TO:<b"@a.example', "a%b.example@a.example", "", "Anna"]
 )
 def test_a_from_line_that_is_not_one_plain_address_gives_no_recipient(line):
