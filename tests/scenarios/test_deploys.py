@@ -1,6 +1,7 @@
 """A merge goes live on exactly its commit, once, and production is put back when it does not."""
 
 import json
+import os
 import shutil
 
 import psutil
@@ -230,11 +231,12 @@ async def test_a_rebased_task_goes_live_and_what_a_release_wrote_outlasts_its_fo
         done = await owner.sees("Deployed shop", after=sent)
         if not number:
             [release] = company.home.root.glob("worktrees/shop.deploy/[0-9]")
-            write_files(release, {"uploads/cat.png": "A cat", "app.log": "Started"})
+            write_files(release, {"uploads/cat.png": "A cat", "app.log": "Started", "db": "Rows", "db-wal": "More"})
+            os.utime(release / "db", (0, 0))
     assert await announced(company, "SHOP-1") == [1]
     [kept] = company.home.root.glob("deploys/shop/*/written")
     assert [path.read_text() for path in kept.rglob("*.*")] == ["A cat"] and not release.exists()
-    assert str(kept) in done.text
+    assert str(kept) in done.text and (kept / "db").exists() and (kept / "db-wal").exists()
 
 
 async def test_a_hook_and_named_commands_get_the_real_files_and_only_reading_goes_on_without(company, server):
