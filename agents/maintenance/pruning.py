@@ -11,9 +11,10 @@ from pathlib import Path
 from loguru import logger
 
 from agents.analyses.worker import forget_transcripts
+from agents.deploys.caches import prune_caches
 from agents.execution.engine.transcripts import forget_session
 from agents.execution.workspace.repository import Repository
-from agents.execution.workspace.worktree import Worktree
+from agents.execution.workspace.worktree import Worktree, forget_missing
 from agents.projects import secrets
 from agents.runtime.approvals import withdraw_older
 from agents.runtime.context import AppContext
@@ -63,6 +64,8 @@ async def prune(app: AppContext) -> None:
         partial(asyncio.to_thread, _loose_files, home, now),
         partial(clear_abandoned, app, now - CHECKOUTS_DAYS * DAY),
         partial(_worktrees, app),
+        partial(_missing_worktrees, app),
+        partial(prune_caches, app),
     )
     for part in parts:
         with logger.catch(message="A part of the day's pruning failed"):
@@ -140,6 +143,11 @@ async def _logs_and_transcripts(app: AppContext, before: float) -> None:
             await asyncio.to_thread(drop_large, left_out_folder(app.home, task_id))
             async with app.db.transaction() as tx:
                 await pruning.mark_pruned(tx, task_id)
+
+
+async def _missing_worktrees(app: AppContext) -> None:
+    for path in await projects.paths(app.db):
+        await forget_missing(Repository(path), app.home.root.resolve())
 
 
 async def _worktrees(app: AppContext) -> None:

@@ -65,12 +65,16 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
         await bots.place(tx, (await desks.unchecked_offers(tx))[0], "shop_bot", "a token")
     await Worktree(Repository(company.repo), home.root / "worktrees/question-1.look/code").show("main")
 
+    downloads, python, unused = (home.root / "cache" / name for name in ("a.deploy/npm", "a.deploy/python", "b.deploy"))
+    write_files(home.root, {downloads / "x": "", python / "x": "", unused / "x": "", "worktrees/a.deploy/1/app": ""})
+
     def traces():
         return [*config_folder().glob("projects/*/*.jsonl"), *home.root.glob("tasks/*/logs/*")]
 
     before, posts = await kinds(db), await db.value("SELECT count(*) FROM outbox")
     await prune(company.app)
     assert await kinds(db) == before and len(traces()) >= 2
+    assert downloads.exists() and unused.exists()
     assert all(path.exists() for path in (old, *logs, home.root / "worktrees/question-1.look"))
     assert "hunter2" in home.secrets.read_text() and len(await approvals.pending(db)) == 2
 
@@ -81,7 +85,9 @@ async def test_old_traces_go_and_decisions_and_unfinished_things_stay(company, m
     assert "hunter2" not in home.secrets.read_text() and not await approvals.pending(db)
     assert not await db.value("SELECT count(*) FROM bot_offers")
 
-    assert len(company.git("worktree", "list").splitlines()) == 1 and not any(home.root.glob("worktrees/*"))
+    assert (downloads.exists(), python.exists(), unused.exists()) == (False, True, False)
+    assert len(company.git("worktree", "list").splitlines()) == 1
+    assert [path.name for path in home.root.glob("worktrees/*")] == ["a.deploy"]
 
     monkeypatch.setattr(time, "time", lambda: clock() + 400 * DAY)
     stuck.mkdir()  # It cannot be unlinked, and must not keep the rest from going.
