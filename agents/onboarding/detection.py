@@ -96,7 +96,11 @@ def _language(preset: Preset) -> str:
 
 def _app_paths(files: Sequence[str], presets: Mapping[str, Preset]) -> list[str]:
     markers = {file for preset in presets.values() if preset.priority >= 0 for file in preset.detect}
-    paths = {path for path, _, name in (file.rpartition("/") for file in files) if path and name in markers}
+    found = [file.rpartition("/") for file in files]
+    packages = {path for path, _, name in found if name == "__init__.py"}  # There a setup.py is one more module.
+    paths = {
+        path for path, _, name in found if path and name in markers and (name != "setup.py" or path not in packages)
+    }
     usable = (path for path in paths if path.count("/") < APP_DEPTH and path.isprintable())
     return sorted((path for path in usable if not _NOT_AN_APP.search(path)), key=lambda path: (path.count("/"), path))
 
@@ -183,7 +187,7 @@ async def _built_first(apps: Sequence[_App]) -> list[_App]:
                     ordered.append(needed)
 
     for app in members:
-        if gates_of_tests(app.gates):
+        if gates_of_tests(app.gates) or any(map(is_test, app.folder.files)):  # The root's gate may run them.
             await visit(app)
     return ordered
 

@@ -24,6 +24,8 @@ NOT_GATES = ("setup", "services")
 ENV_FILE_BYTES = 100_000
 
 _HIDES_FAILURE = re.compile(r"(\|\||;) *(true|:|exit 0|echo\b[^;&|]*) *\)? *$|--exit-zero|--pass-?[wW]ith-?[nN]o-?[tT]")
+_WHOLE_FILE = re.compile(r" \]$|Test suite failed to run$|_FailedTest\b|^[^\s:]+\.(py|[cm]?[jt]sx?)$")
+"""How Vitest, Jest, unittest, pytest and Node name a file of tests that did not load."""
 _ASSIGNMENT = re.compile(r"^\s*(?:export +)?([A-Za-z_]\w*) *= *[\"']?([^\"'\r\n]+)", re.MULTILINE)
 _DATABASE_URL = re.compile(r"(jdbc:)?(postgres|postgis|mysql|mariadb|mongodb|rediss?|mssql)[\w+]*://")
 _DATABASE_NAME = re.compile(r"(^|_)((DB|DATABASE)_?(NAME|DATABASE)?|PGDATABASE)$")
@@ -101,6 +103,9 @@ def _doubt(draft: ProjectDraft, gate: GateResult) -> str:
         return "It ran no test."
     if failed > max(FEW_FAILURES, FAILING_SHARE * (failed + (passed or 0))):
         return f"{failed} tests fail, which suggests that something is missing from the environment."
+    # One such failure may hide any number of tests. The agent may find that the file is simply rotten.
+    if not (draft.work and draft.work.applied) and (files := list(filter(_WHOLE_FILE.search, gate.known_failures))):
+        return f"These could not be loaded, which suggests that a package or a build is missing: {some(files)}"
     return ""
 
 

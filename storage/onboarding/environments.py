@@ -23,7 +23,7 @@ class EnvironmentRecipe(Record):
     setup: Command | None = None
     services: Annotated[dict[ShortName, Service], Field(max_length=10)] = Field(default_factory=dict)
     env: Annotated[dict[VariableName, VariableValue], Field(max_length=200)] = Field(default_factory=dict)
-    gates: Annotated[dict[GateName, Command], Field(max_length=12)]
+    gates: Annotated[dict[GateName, Command], Field(max_length=40)]
     outside: OutsideAccess = OutsideAccess()
     needs: Annotated[tuple[Annotated[str, Field(max_length=300)], ...], Field(max_length=3)] = ()
     """What only the owner can give, each as one sentence with its remedy."""

@@ -8,10 +8,13 @@ import pytest
 
 from agents.execution.workspace.repository import Repository
 from agents.onboarding.detection import detect
+from agents.onboarding.recipes import needs_agent
 from agents.onboarding.sources import is_url, without_login
 from agents.onboarding.trial import listing
 from agents.roster.roster import load_roster
 from storage.errors import KinError
+from storage.onboarding.onboardings import ProjectDraft
+from storage.tasks.checks import GateResult
 from tests.repos import make_repo, write_files
 
 
@@ -55,7 +58,7 @@ async def found_in(home, path):
             },
             {"a:test": "cd js/a && CI=true pnpm test"},
         ),
-        ({"index.html": ""}, {}),
+        ({"index.html": "", "app/__init__.py": "", "app/setup.py": ""}, {}),
         (
             {"package.json": package(test="npm run lint && vitest", lint="eslint ."), "smoke_test/go.mod": ""},
             {"test": "CI=true npm test"},
@@ -117,6 +120,22 @@ async def test_a_member_is_built_before_the_tests_that_import_it(home, tmp_path)
     gates = (await found_in(home, make_repo(tmp_path / "mono", files))).settings.gates
 
     assert list(gates) == ["c:build", "b:build", "a:test", "c:test"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "doubted"),
+    [
+        ("tax.test.js [ tax.test.js ]", True),
+        ("tax.test.js › Test suite failed to run", True),
+        ("test_tax (unittest.loader._FailedTest.test_tax)", True),
+        ("test_tax.py::test_tax[a - b]", False),
+        ("tax.test.js > loads tax.js", False),
+    ],
+)
+def test_a_file_of_tests_that_does_not_load_goes_to_the_agent(failure, doubted):
+    gate = GateResult(name="test", command="x", passed=True, seconds=1, excerpt="", log="x", known_failures=[failure])
+    draft = ProjectDraft(settings={"gates": {"test": "x"}}, trial=[gate], has_tests=True, tests_passed={"test": 99})
+    assert needs_agent(draft) is doubted
 
 
 async def test_a_root_with_nothing_to_install_is_not_set_up(home, tmp_path):
