@@ -14,7 +14,7 @@ from agents.runtime.rights import Right, require
 from storage.auth.people import Person
 from storage.config.project_settings import ProjectSettings
 from storage.config.secrets import redact
-from storage.config.settings import Config, Settings
+from storage.config.settings import Config, Settings, name_parts
 from storage.db import Reader, Tx
 from storage.errors import KinError, NotFound
 from storage.projects import projects
@@ -192,7 +192,7 @@ def _values(settings: Settings | ProjectSettings) -> dict[str, Any]:
 
 
 def _at(values: Any, name: str) -> Any:
-    for part in name.split("."):
+    for part in name_parts(name):
         values = values.get(part) if isinstance(values, dict) else None
     return values
 

@@ -233,14 +233,21 @@ def _filled(values: dict[Any, Any]) -> dict[str, Any]:
     return filled
 
 
+def name_parts(name: str) -> list[str]:
+    """The levels of a dotted name. A gate's own name may hold dots, as in `gates.py3.12`."""
+    return name.split(".", 1 if name.startswith("gates.") else -1)
+
+
 def assign(values: dict[str, Any], name: str, value: object) -> dict[str, Any]:
     """Sets a dotted name such as `budgets.task` in nested mappings. None puts the default back."""
-    first, _, rest = name.partition(".")
-    if rest:
-        inner = values.get(first)
-        values[first] = assign(inner if isinstance(inner, dict) else {}, rest, value)
-    elif value is None:
-        values.pop(first, None)
+    *groups, last = name_parts(name)
+    inner = values
+    for group in groups:
+        if not isinstance(inner.get(group), dict):
+            inner[group] = {}
+        inner = inner[group]
+    if value is None:
+        inner.pop(last, None)
     else:
-        values[first] = value
+        inner[last] = value
     return values

@@ -7,7 +7,7 @@ import pytest
 
 from agents.projects.projects import valid_settings
 from storage.config.secrets import Secrets, redact
-from storage.config.settings import Config
+from storage.config.settings import Config, assign
 from storage.errors import KinError
 
 TYPED = "# Mine\nquiet_hours: 22:00-08:00\nbudgets:\n  task: 010  # Dollars\n"
@@ -143,3 +143,9 @@ def test_settings_in_a_misnamed_file_are_not_passed_over(home):
     home.config.with_suffix(".yml").write_text("budgets: {month: 5}")
     with pytest.raises(KinError, match=r"Rename it to config\.yaml"):
         Config(home)
+
+
+def test_a_gates_name_may_hold_a_dot():
+    values = assign(assign({}, "gates.py3.12", "pytest"), "ops.logs.run", "true")
+    assert values == {"gates": {"py3.12": "pytest"}, "ops": {"logs": {"run": "true"}}}
+    assert assign(values, "gates.py3.12", None)["gates"] == {}
