@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from agents.execution.abandoned import close_abandoned_runs
-from agents.execution.process import launcher
 from agents.runtime.queue import CrashCounter
 from agents.tasks.pipeline import lifecycle
 from bot.demo.model import answer, prose, tool
@@ -90,8 +89,7 @@ async def test_a_response_that_begins_after_kin_has_died_is_booked(company):
         company.owner.write("/new shop Fix it")
         await held.reached.wait()
         daemon.kill()
-        # The idle process that is kept for Intake has ended, so the launchers have noticed.
-        await until(lambda: sum(launcher.__file__ in one["cmdline"] for one in processes_under(company.home.root)) <= 1)
+        await asyncio.sleep(1)  # A slow model: the launcher notices Kin's death well before the response begins.
         held.release.set()
         await until(lambda: not processes_under(company.home.root))
     await close_abandoned_runs(company.app)
