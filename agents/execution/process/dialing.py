@@ -25,6 +25,7 @@ from agents.execution.process.hosts import (
 )
 
 CONNECT_SECONDS = 15
+LOOKUP_KEPT_SECONDS = 30
 MOST_RECORDED = 100
 MOST_REFUSALS = 8
 
@@ -85,6 +86,7 @@ class Dialer:
     private: set[str] = field(default_factory=set)
     """The local and private addresses that were reached although `hosts` lacks them."""
     _listening: dict[object, list[str]] = field(default_factory=dict)
+    _lookups: dict[tuple[Endpoint, bool], asyncio.Task[list[Endpoint]]] = field(default_factory=dict)
 
     @contextmanager
     def refusals(self) -> Iterator[list[str]]:
@@ -103,7 +105,7 @@ class Dialer:
             raise self._refusal(endpoint.label, f"{endpoint.label} is not among the hosts that the owner allows")
         proxy = owners_proxy(endpoint, scheme)
         async with asyncio.timeout(CONNECT_SECONDS):
-            addresses = await _resolve(endpoint, needed=proxy is None)
+            addresses = await asyncio.shield(self._lookup(endpoint, needed=proxy is None))
             closed = self._closed(endpoint, addresses)
             # The owner's proxy resolves the name again, and may choose any of its addresses.
             lacking = closed if proxy or closed == addresses else []
@@ -116,6 +118,20 @@ class Dialer:
         if endpoint not in self.registries and not any(is_link_local(one.host) for one in (endpoint, *addresses)):
             self._record(endpoint, lacking)
         return streams, proxy if scheme == "http" else None
+
+    def _lookup(self, endpoint: Endpoint, *, needed: bool) -> asyncio.Task[list[Endpoint]]:
+        """Shared for a while. pnpm connects once for each package, and resolvers drop such bursts of questions."""
+
+        def forget(lookup: asyncio.Task[list[Endpoint]]) -> None:
+            if lookup.cancelled() or lookup.exception():
+                del self._lookups[key]
+            else:
+                lookup.get_loop().call_later(LOOKUP_KEPT_SECONDS, self._lookups.pop, key)
+
+        if (key := (endpoint, needed)) not in self._lookups:
+            self._lookups[key] = asyncio.create_task(_resolve(endpoint, needed=needed))
+            self._lookups[key].add_done_callback(forget)
+        return self._lookups[key]
 
     def _closed(self, endpoint: Endpoint, addresses: list[Endpoint]) -> list[Endpoint]:
         """The endpoint's addresses that are private and not listed."""

@@ -1,18 +1,22 @@
 """The proxy, against servers on loopback. Its rules for other addresses are tested as plain functions."""
 
+import asyncio
 import base64
 import os
 import shutil
+import socket
 import sys
 import tomllib
 from dataclasses import replace
 from ipaddress import IPv4Network
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from agents.execution.process.authority import CertificateAuthority
 from agents.execution.process.command import run_command
+from agents.execution.process.dialing import Dialer, Reach
 from agents.execution.process.environment import expanded
 from agents.execution.process.hosts import Endpoint, is_link_local, is_listed, loopback_ports, may_connect, stands_in
 from agents.execution.process.packages import PackageSettings
@@ -59,6 +63,16 @@ def test_a_resolver_may_put_a_reserved_address_in_place_of_a_web_site():
     assert allowed("packages.invalid", "198.18.0.7") and not allowed("packages.invalid", "198.18.0.7", 5432)
     assert not allowed("198.18.0.7", "198.18.0.7")
     assert not any(allowed("packages.invalid", address) for address in ("10.0.0.5", "198.51.100.1", "fd00::1"))
+
+
+async def test_a_burst_of_connections_asks_the_resolver_once(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        monkeypatch.setattr(socket, "getaddrinfo", resolver := Mock(wraps=socket.getaddrinfo))
+        dialer, mirror = Dialer(Reach.EVERYTHING, (), frozenset()), Endpoint("localhost", server.getsockname()[1])
+        for _ in range(2):
+            for (_, writer), _ in await asyncio.gather(*(dialer.connect(mirror, "https") for _ in range(8))):
+                writer.close()
+    assert resolver.call_count == 1
 
 
 def test_only_the_sandboxs_own_variables_are_filled_in():
