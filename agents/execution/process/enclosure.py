@@ -32,6 +32,7 @@ class Enclosure:
     scratch: Path
     packages: PackageSettings
     mounts: dict[Path, list[str]] = field(default_factory=dict)
+    _git_state: Path | None = None
 
     @classmethod
     async def build(cls, policy: Policy, stack: AsyncExitStack) -> Self:
@@ -45,10 +46,8 @@ class Enclosure:
         )
         await asyncio.to_thread(self._make_folders)
         if policy.enforced:
-            state = policy.repository and worktree_state(policy.repository, policy.folder.resolve())
+            self._git_state = policy.repository and worktree_state(policy.repository, policy.folder.resolve())
             await self._add_layers(stack)
-            if policy.repository and state:
-                await self._add_git(policy.repository, state, stack)
             await asyncio.to_thread(self._add_home)
         return self
 
@@ -85,6 +84,19 @@ class Enclosure:
             env |= seatbelt.variables(self.scratch / "home", self.tmp)
         env |= service_variables(policy.services, self.tmp)
         return env | {name: expanded(value, env) for name, value in policy.env.items()}
+
+    async def add_git(self, stack: AsyncExitStack) -> None:
+        """Call it before `wrapper`. It is apart from `build` because a long history takes seconds to copy."""
+        if not ((repository := self.policy.repository) and (state := self._git_state)):
+            return
+        private, link = self.scratch / "git", self.policy.folder.resolve() / ".git"
+        history = self.policy.history or self.scratch / "history"
+        self._allow(readable=await make_private_git(repository, state, history, private))
+        stack.enter_context(lend(link, state, None if self.has_mounts else private))
+        if self.has_mounts:
+            self.mounts[link] = ["--bind", str(private), str(link), "--ro-bind", f"{private}/refs", f"{link}/refs"]
+        else:
+            self._allow(writable=[private])
 
     def wrapper(self, open_ports: set[int]) -> list[str]:
         """The command line, up to the program that it confines. It blocks: call it in a thread."""
@@ -126,16 +138,6 @@ class Enclosure:
             place, self.mounts[folder] = await asyncio.to_thread(layered, folder, thrown_away, skip=(".git",))
             self.policy = replace(self.policy, folder=place)
             self._allow(readable=[folder], writable=[place])
-
-    async def _add_git(self, repository: Path, state: Path, stack: AsyncExitStack) -> None:
-        private, link = self.scratch / "git", self.policy.folder.resolve() / ".git"
-        history = self.policy.history or self.scratch / "history"
-        self._allow(readable=await make_private_git(repository, state, history, private))
-        stack.enter_context(lend(link, state, None if self.has_mounts else private))
-        if self.has_mounts:
-            self.mounts[link] = ["--bind", str(private), str(link), "--ro-bind", f"{private}/refs", f"{link}/refs"]
-        else:
-            self._allow(writable=[private])
 
     def _add_home(self) -> None:
         """Shows trusted setup the owner's logins. Without mounts, HOME is a new folder with links to what is shown."""

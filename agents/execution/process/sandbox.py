@@ -31,6 +31,8 @@ from storage.phrases import Phrase, phrase
 
 KILLED = 137
 START_SECONDS = 30
+HEAD_START_SECONDS = 0.1
+"""Starting takes a core, which an agent that is about to send its first request needs first."""
 WITHHELD = "A repository that is only being tried gets no login file and no private address."
 _NO_LOGIN = re.compile(r"\bE40[17]\b|\b40[17]\b.{0,20}(Unauthorized|Auth)|HTTP error 40[17]|User for \S+:")
 
@@ -65,6 +67,8 @@ class Sandbox:
         self._drains = Drains()
         self._services: dict[str, asyncio.Task[ProgramResult]] = {}
         self._watching: asyncio.Task[None] | None = None
+        self._needed = asyncio.Event()
+        self._git = stack.push_async_exit(contextlib.AsyncExitStack())
         self._starting = asyncio.create_task(self._start())
         stack.push_async_callback(self._close)
 
@@ -119,6 +123,7 @@ class Sandbox:
 
     async def started(self) -> None:
         """Raises `SandboxDown` if it cannot start."""
+        self._needed.set()
         await asyncio.shield(self._starting)
 
     async def start_services(self) -> None:
@@ -164,6 +169,13 @@ class Sandbox:
         )
 
     async def _start(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._needed.wait(), HEAD_START_SECONDS)
+        try:
+            await self._enclosure.add_git(self._git)
+        except KinError as failure:
+            self.problem = failure.phrase
+            raise
         open_ports = await self.network.prepare()
         wrapper = await asyncio.to_thread(self._enclosure.wrapper, open_ports)
         self._env = await asyncio.to_thread(self._enclosure.environment)
@@ -202,6 +214,7 @@ class Sandbox:
         return await asyncio.shield(self._stopping)
 
     async def _close(self) -> None:
+        self._needed.set()
         await asyncio.gather(self._starting, return_exceptions=True)
         tasks = [*self._services.values(), *filter(None, [self._watching])]
         for task in tasks:

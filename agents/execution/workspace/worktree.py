@@ -72,15 +72,17 @@ class Worktree:
         def edited() -> list[str]:
             return [one.path for one in known if one.kind != "D" and not one.same_content(self.path)]
 
-        return FileChanges(
-            [one.path for one in known if one.kind == "D"], await asyncio.to_thread(edited), *await self.new_files()
-        )
+        deleted = [one.path for one in known if one.kind == "D"]
+        return FileChanges(deleted, await asyncio.to_thread(edited), *await self._new_files(git))
 
     async def new_files(self) -> tuple[list[str], list[str]]:
         """The untracked files, but for artifacts and copies: those that git would add, and those that it ignores."""
-        git = await self._open()
+        return await self._new_files(await self._open())
+
+    async def _new_files(self, git: Git) -> tuple[list[str], list[str]]:
+        if not (every := (await git.run("ls-files", "--others", *EXCLUDE_ARTIFACTS, "-z")).fields):
+            return [], []
         plain = set((await git.run("ls-files", "--others", "--exclude-standard", *EXCLUDE_ARTIFACTS, "-z")).fields)
-        every = (await git.run("ls-files", "--others", *EXCLUDE_ARTIFACTS, "-z")).fields
         found = await self._without_left_out(await asyncio.to_thread(without_artifacts, self.path, every))
         ignored = [path for path in found if path not in plain and not path.endswith("/")]
         return [path for path in found if path in plain], ignored
