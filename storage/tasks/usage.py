@@ -13,7 +13,7 @@ _RESTING = {f"task.{status}" for status in ("draft", "plan_review", "ready", "fa
 class ProjectUse(Record):
     project_id: str
     last: float
-    """When its latest task ended, or else was opened."""
+    """When its latest task ended, or else was opened. Before any task, when the project was added."""
     working: bool
     """It has a task that has not ended."""
     busy: bool
@@ -23,11 +23,16 @@ class ProjectUse(Record):
 
 
 async def projects_in_use(db: Reader, since: float) -> list[ProjectUse]:
-    """The projects with an open task or one since that time, the most recently used first."""
+    """The projects with an open task or one since that time, the most recently used first.
+
+    The newest project counts too, since its first task is about to come. Others of a large import may never get one.
+    """
+    added = "iif(created_at = (SELECT max(created_at) FROM projects), created_at, NULL)"
     latest = "FROM tasks WHERE project_id = projects.id {} ORDER BY created_at DESC LIMIT 1"
     sql = f"""
     SELECT * FROM (
-        SELECT id AS project_id, (SELECT coalesce(finished_at, created_at) {latest.format("")}) AS last,
+        SELECT id AS project_id,
+            coalesce((SELECT coalesce(finished_at, created_at) {latest.format("")}), {added}) AS last,
             id IN (SELECT project_id FROM tasks WHERE NOT closed AND project_id IS NOT NULL AND status != 'draft')
                 AS working,
             id IN (SELECT project_id FROM tasks WHERE NOT closed AND project_id IS NOT NULL

@@ -35,6 +35,7 @@ async def test_a_project_in_use_installs_only_for_a_new_manifest_and_no_task_see
     owner, model = company.owner, company.model
     seen = "cat node_modules/stamp; ls -R . docs/.git; true"
     await company.add_project(files=FILES, setup=f"rm -rf node_modules; {INSTALL}", gates={"seen": seen, **SHOP_GATES})
+    await until(lambda: installed(company))  # The first task is expected.
     hidden = "mkdir docs/.git; touch docs/.git/leftover; mkfifo docs/leftover"
     litter = tool("Bash", command=f"touch leftover node_modules/leftover; {hidden}; echo more > more.txt")
     model.script("backend_dev", litter, done())

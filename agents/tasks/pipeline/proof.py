@@ -1,8 +1,8 @@
 """The proof of a fix: without it, the change's own new tests fail, twice, and on the bug itself."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agents.tasks import evidence
@@ -42,7 +42,8 @@ class ProofPlan:
 
     async def verdict(self, runs: GateRuns, check: Check, tried: Proof | list[Trial]) -> Proof:
         """Call it only after the change's gates have passed. `tried` is what came of `try_beside`."""
-        if isinstance(tried := tried or await self._try(runs, ("gates",)), Proof):
+        plan = replace(self, selected={}) if _were_quick(check, self.gates) else self
+        if isinstance(tried := tried or await plan._try(runs, ("gates",)), Proof):
             return tried
         if isinstance(steady := await asyncio.to_thread(self._steady, tried, check.gates), Proof):
             return steady
@@ -138,10 +139,13 @@ async def plan(db: Reader, workspace: TaskWorkspace, check: Check) -> ProofPlan 
     paths = tuple(file.path for file in changed)
     support = tuple(path for path in paths if all(path != one.path for one in tests))
     last = await checks.latest_in_project(db, workspace.project.id)
-    quick = last and 0 < sum(gate.seconds for gate in last.gates if gate.name in gates) < QUICK_SECONDS
-    selected = {} if quick else await _selected(workspace, check.commit, gates, tests)
+    selected = {} if last and _were_quick(last, gates) else await _selected(workspace, check.commit, gates, tests)
     without_fix = await workspace.repository.overlay(check.base, check.commit, paths)
     return ProofPlan(tests, support, tuple(gates), selected, without_fix, check.commit)
+
+
+def _were_quick(check: Check, names: Collection[str]) -> bool:
+    return 0 < sum(gate.seconds for gate in check.gates if gate.name in names) < QUICK_SECONDS
 
 
 async def _selected(
