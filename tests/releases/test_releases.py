@@ -32,7 +32,8 @@ def unpack(schema, folder):
 def relocate(folder):
     """Rewrites the paths in git's links and in the database, as if the release had run in this folder."""
     for link in (*folder.glob("shop/.git/worktrees/*/gitdir"), *folder.glob("user/.kin/worktrees/*/*/.git")):
-        link.write_text(link.read_text().replace(str(FOLDER), str(folder)))
+        if link.is_file():  # A sandbox that was killed leaves the folder that it mounted on.
+            link.write_text(link.read_text().replace(str(FOLDER), str(folder)))
     with closing(sqlite3.connect(folder / "user/.kin/kin.db")) as connection, connection:
         columns = connection.execute(
             "SELECT tables.name, columns.name"

@@ -20,7 +20,7 @@ from storage.db.schema import MIGRATIONS, migrate
 from storage.support import channels, client_files, conversations
 from storage.tasks import search
 
-RELEASED = {12: "3dd1e9dbbc48ff06", 13: "55d4698355191531"}
+RELEASED = {12: "3dd1e9dbbc48ff06", 13: "55d4698355191531", 22: "e2867f6a2525469e"}
 """The last migration of each release, and a digest of all up to it."""
 
 DAY = 1_790_000_000
@@ -106,7 +106,7 @@ VALUES (1, 'text 0', 77, 1, 1, '', '');
 """
 
 
-@pytest.mark.parametrize("last", RELEASED)
+@pytest.mark.parametrize("last", [12, 13])
 async def test_conversations_survive_the_move_to_channels_and_unsent_replies_still_go(home, tmp_path, last):
     (old := tmp_path / "migrations").mkdir()
     for script in scripts_up_to(last):
