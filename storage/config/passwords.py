@@ -3,8 +3,14 @@
 import re
 
 _WORD = r"\b(?:pass(?:word|phrase|code)|парол[ьяе]м?)"
-_FOR_WHAT = r"(?: (?:for|to|of|on|от|для|к|на)(?: [^\s,;]{1,60}){1,4}?)??"
-_IS = r"(?: (?:is|was|will be|to|now|это|теперь|был|будет|такой|на|[—–-])){0,2}:?\s{1,3}[\"'«“]?"
+_SOME_WORDS = r"(?: [^\s,;]{1,60}){1,4}?"
+_IS = r"(?:(?: (?:is|was|will be|to|now|это|теперь|был|будет|такой|на|[—–-])){1,2}:?|:)"
+_BEFORE_PASSWORD = (
+    rf"{_IS}?",
+    rf" (?:for|to|of|on|от|для|к|на){_SOME_WORDS}{_IS}",
+    # With no "is", a number or a word in mid-sentence more likely names the account: "password for user 4821 fails".
+    rf" (?:for|от|для){_SOME_WORDS}(?= (?!\d+\b)\S{{1,99}}(?:[,.;]\s|$))",
+)
 _SIGN = r"""[^\s"'»”]"""
 _NO_PLAIN_WORD = rf"(?={_SIGN}{{0,99}}(?:\d|[!@#$%&*+^]\w))"
 _NO_PASSWORD = (
@@ -14,8 +20,9 @@ _NO_PASSWORD = (
     r"[/#~$<{]|\S{0,99}(?:://|[(=`]|\.[a-z]{2,9}(?:\W|$))",  # An address, a file or code.
 )
 _SPOKEN = re.compile(
-    rf"""({_WORD}{_FOR_WHAT}{_IS}){_NO_PLAIN_WORD}(?!{"|".join(_NO_PASSWORD)}){_SIGN}{{5,99}}[^\s"'»”.,;:)?]""",
-    re.IGNORECASE,
+    rf"""({_WORD}(?:{"|".join(_BEFORE_PASSWORD)})\s{{1,3}}["'«“]?)"""
+    rf"""{_NO_PLAIN_WORD}(?!{"|".join(_NO_PASSWORD)}){_SIGN}{{5,99}}[^\s"'»”.,;:)?]""",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
