@@ -71,7 +71,8 @@ def read_header(raw: bytes, mailbox: str = "") -> MailHeader:
     """`mailbox` is the address that Kin reads. Mail from it, like a robot's, is never answered."""
     mail = BytesHeaderParser().parsebytes(raw[:HEADER_BYTES])
     (name, sender), (visitor, reply_to) = _party(mail, "from"), _party(mail, "reply-to")
-    elsewhere = _domain(reply_to) != _domain(sender)
+    shorter, longer = sorted((f".{_domain(reply_to)}", f".{_domain(sender)}"), key=len)
+    elsewhere = not longer.endswith(shorter)  # A service's notices come from a subdomain of its own.
     is_report = mail.get_content_type() == "multipart/report" or bool(_DAEMON.match(sender or ""))
     # A form sends from the mailbox itself, its domain or a no-reply address, and names its visitor in Reply-To.
     may_be_form = _NO_REPLY.match(sender or "") or _domain(sender) == _domain(mailbox)
