@@ -13,9 +13,8 @@ from urllib.parse import urlsplit
 URL = re.compile(r"https?://[^\s,|\"'<>]+")
 STAND_IN = "kin-withheld"
 LARGEST_FILE = 50 * 2**20
-_WORD = re.compile(
-    rf"[\w-]{{{len(STAND_IN)},}}(?![\w-]|/_packaging/)"
-)  # Azure names a project by a UUID before that folder.
+_WORD = re.compile(rf"[\w-]{{{len(STAND_IN)},}}(?![\w-]|/_packaging/)")
+"""Azure names a project by a UUID before that folder, and it is no token."""
 _CHANGE = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
 
 
