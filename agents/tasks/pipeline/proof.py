@@ -1,6 +1,7 @@
 """The proof of a fix: without it, the change's own new tests fail, twice, and on the bug itself."""
 
 import asyncio
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -65,7 +66,8 @@ class ProofPlan:
         gates = runs.workspace.project.settings.gates
         gates = {name: command for name, command in gates.items() if name in self.selected or name not in self.gates}
         commands = {**evidence.needed_for(gates, self.selected), **self.selected}
-        trials = await self._trials(runs, commands, places)
+        # These runs are short, so they can take turns and leave the gates a core.
+        trials = await self._trials(runs, commands, places if (os.cpu_count() or 1) > len(places) else places[:1])
         if all(gate.passed for trial in trials for gate in trial):
             return None
         # A test may need those that run before it, and then it fails alone whatever the code.
